@@ -1,0 +1,72 @@
+"""Fixtures for every pytest file. CTest sets the environment; see cmake/Testing.cmake."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+SOURCE_DIR = Path(__file__).resolve().parent
+
+
+@pytest.fixture(scope="session")
+def source_dir():
+    return SOURCE_DIR
+
+
+@pytest.fixture(scope="session")
+def build_dir():
+    return Path(os.environ.get("BERTH_BUILD_DIR", SOURCE_DIR / "build" / "release"))
+
+
+@pytest.fixture(scope="session")
+def shared_dir():
+    """The optional folder of public models and workloads."""
+    folder = Path(os.environ.get("BERTH_SHARED_DIR", SOURCE_DIR.parent / "shared"))
+    if not (folder / "workloads").is_dir():
+        pytest.skip(f"the public models and workloads are not in {folder}")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def sanitized():
+    return bool(os.environ.get("BERTH_SANITIZE"))
+
+
+@pytest.fixture(scope="session")
+def program(build_dir):
+    """program("berth-plan") is that program's path; the test skips if it was not built."""
+
+    def find(name):
+        path = build_dir / "bin" / name
+        if not path.exists():
+            pytest.skip(f"{name} was left out of this build")
+        return path
+
+    return find
+
+
+@pytest.fixture
+def run(program, tmp_path):
+    """run("berth-plan", ARGUMENT..., expect=0) runs a program in the test's own folder.
+
+    It asserts the exit status, unless `expect` is None, and returns the finished process.
+    """
+
+    def run_program(name, *arguments, expect=0, env=None, timeout=240, **options):
+        command = [program(name) if str(name).startswith("berth-") else name, *arguments]
+        options = {"cwd": tmp_path, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        finished = subprocess.run(
+            [str(word) for word in command],
+            env={**os.environ, **(env or {})},
+            timeout=timeout,
+            encoding="utf-8",
+            errors="replace",
+            check=False,
+            **options,
+        )
+        if expect is not None:
+            assert finished.returncode == expect, f"{finished.stdout}\n{finished.stderr}"
+        return finished
+
+    return run_program

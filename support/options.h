@@ -1,0 +1,37 @@
+// Command lines, described by a table that also gives --help.
+#ifndef BERTH_SUPPORT_OPTIONS_H
+#define BERTH_SUPPORT_OPTIONS_H
+
+#include "support/text.h"
+
+// Exactly one destination is set, and decides how the value is read.
+typedef struct option {
+    const char *name;       // "--capacity"
+    const char *value_name; // "BYTES"; NULL for a flag
+    const char *help;       // NULL hides the option from --help
+    bool *flag;
+    const char **text; // points into argv
+    text_list *list;   // gains an item each time that the option is given
+    uint64_t *count;   // a whole number
+    uint64_t *bytes;   // as text_parse_bytes
+    double *number;    // finite and not negative
+    bool *given;       // optional: set when the option appears
+} option;
+
+typedef struct command_line {
+    const char *usage;     // one or more lines, without "usage:"
+    const char *summary;   // what the command does
+    const option *options; // ends with an entry that has no name
+    const char *epilogue;  // examples and whatever else belongs at the end of --help
+} command_line;
+
+// Reads argv[1] onwards: `--name VALUE`, `--name=VALUE`, and arguments in any position or after
+// `--`. Answers --help and --version itself. Returns true to go on, or false when the program
+// should exit with `*out_exit_status`; the help or the error has then been printed.
+bool options_parse(const command_line *command, int argc, char **argv, text_list *out_arguments,
+                   int *out_exit_status);
+
+// Reports wrong usage, points to --help and returns EXIT_CANNOT_RUN.
+BERTH_PRINTF(1) int options_fail(const char *format, ...);
+
+#endif

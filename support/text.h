@@ -1,0 +1,48 @@
+// Strings for the programs. What allocates here exits when memory runs out, and is freed by `free`.
+#ifndef BERTH_SUPPORT_TEXT_H
+#define BERTH_SUPPORT_TEXT_H
+
+#include <stdarg.h>
+
+#include "berth/base.h"
+
+BERTH_PRINTF(1) char *text_format(const char *format, ...);
+char *text_format_list(const char *format, va_list arguments);
+char *text_copy(const char *text);
+
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+
+// Decimal digits and nothing else.
+bool text_parse_count(const char *text, uint64_t *out_count);
+
+// A count with an optional unit: K, M, G or T, alone or followed by B or iB, in any letter case.
+// All are powers of 1024. "1.5M" is accepted, since it is a whole number of bytes.
+bool text_parse_bytes(const char *text, uint64_t *out_bytes);
+
+// A short string returned by value, for use within one statement: `text_grouped(n).text`.
+typedef struct short_text {
+    char text[32];
+} short_text;
+
+short_text text_grouped(uint64_t value);     // 1,048,576
+short_text text_human_bytes(uint64_t bytes); // 1.00 MiB
+short_text text_duration(double seconds);    // 12.3 ms
+
+// A list of strings that it owns. A zeroed list is empty; once it has items, they end in NULL, so
+// that they can serve as an argv or as settings.
+typedef struct text_list {
+    char **items;
+    size_t count;
+    size_t capacity;
+} text_list;
+
+void text_list_add(text_list *list, const char *text);
+BERTH_PRINTF(2) void text_list_add_format(text_list *list, const char *format, ...);
+bool text_list_contains(const text_list *list, const char *text);
+void text_list_clear(text_list *list);
+
+// The items as a NULL-terminated array, also when there are none.
+const char *const *text_list_view(const text_list *list);
+
+#endif
