@@ -1,0 +1,12 @@
+// The `lib:` adapter: any shared library that exports PREFIXposix_memalign and PREFIXfree.
+#ifndef BERTH_TARGETS_LIBRARY_H
+#define BERTH_TARGETS_LIBRARY_H
+
+#include "berth/allocator.h"
+
+// `location` is LIBRARY[:PREFIX]. It loads the library, so it is for a child. A library that cannot
+// be loaded, or that does not itself export both functions, is a failure that says so.
+berth_status library_open_allocator(const char *location, berth_allocator **out_allocator,
+                                    berth_error *error);
+
+#endif
