@@ -32,8 +32,7 @@ typedef struct defect {
     const char *breaks;
     const char *fault;   // one sentence, for the table of results
     const char *reports; // public reports of this kind of fault, separated by spaces; may be NULL
-    bool undefined; // the fault is a memory error or a race, which a sanitizer would stop first
-    bool library;   // it sets `library_allocate` and `library_free`
+    bool library;        // it sets `library_allocate` and `library_free`
     const char *identifier;
     void (*build)(defect_plugin *plugin);
     struct defect *next;

@@ -22,7 +22,6 @@ static berth_status write_index(FILE *stream, const void *context, berth_error *
         json_write_text(&writer, "breaks", each->breaks);
         json_write_text(&writer, "fault", each->fault);
         json_write_text(&writer, "reports", each->reports);
-        json_write_bool(&writer, "undefined", each->undefined);
         json_write_bool(&writer, "library", each->library);
         json_end_object(&writer);
         free(name);

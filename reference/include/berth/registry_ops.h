@@ -19,6 +19,7 @@ typedef enum berth_registry_capability {
     BERTH_REGISTRY_BACKENDS = 1 << 0, // holds backends; every registry holds allocators
     BERTH_REGISTRY_PLANNERS = 1 << 1, // holds planners
     BERTH_REGISTRY_THREADS = 1 << 2,  // may be called from several threads at once
+    BERTH_REGISTRY_REPLACES = 1 << 3, // `add` on a taken id succeeds, and releases the first entry
 } berth_registry_capability;
 
 // A counted object that is opaque to the registry. Plain data, freely copied.
@@ -43,7 +44,8 @@ typedef struct berth_registry_ops {
     void (*close)(void *self);
     // The instance's berth_registry_capability bits.
     uint32_t (*capabilities)(void *self);
-    // Retains the entry. A taken id is BERTH_ALREADY_EXISTS, and the first entry stays.
+    // Retains the entry. A taken id is BERTH_ALREADY_EXISTS, and the first entry stays, unless the
+    // registry declares BERTH_REGISTRY_REPLACES.
     berth_status (*add)(void *self, berth_entry_kind kind, const char *backend_id,
                         const berth_registry_entry *entry, berth_error *error);
     // Retains the entry for the caller. An unknown id is BERTH_NOT_FOUND.
@@ -51,7 +53,7 @@ typedef struct berth_registry_ops {
                          berth_registry_entry *out_entry, berth_error *error);
     // Releases the entry, if any. Removing a backend also removes the id's allocator and planner.
     void (*remove)(void *self, berth_entry_kind kind, const char *backend_id);
-    // Visits each id of this kind once, as they stood at one moment.
+    // Optional. Visits each id of this kind once, as they stood at one moment.
     berth_status (*list)(void *self, berth_entry_kind kind, berth_id_visitor visitor,
                          void *user_data, berth_error *error);
 } berth_registry_ops;

@@ -1,0 +1,151 @@
+#include "library.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <stdlib.h>
+
+#include "core/arithmetic.h"
+#include "core/fail.h"
+#include "core/heap.h"
+#include "support/text.h"
+
+enum { CLAIMED_ALIGNMENT = 2 << 20 };
+
+typedef struct library {
+    int (*allocate)(void **out_pointer, size_t alignment, size_t size);
+    void (*free)(void *pointer);
+    const char *path; // the dynamic linker's copy
+} library;
+
+static int load_flags(const char *prefix) {
+    // Allocators leave thread-exit handlers behind, which must not outlive their code.
+    int flags = RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE;
+#if defined(RTLD_DEEPBIND) && !defined(BERTH_SANITIZED)
+    // A replacement for malloc expects its own calls of memalign or free to reach itself. Bound in
+    // the usual order they would reach the C library, and blocks would cross between two heaps.
+    if (*prefix == '\0') {
+        flags |= RTLD_DEEPBIND;
+    }
+#else
+    (void)prefix;
+#endif
+    return flags;
+}
+
+// dlsym also searches the library's dependencies, and so always finds the C library's functions.
+static berth_status find_own_function(void *handle, const struct link_map *loaded,
+                                      const char *prefix, const char *name, void *out_function,
+                                      berth_error *error) {
+    char *symbol = text_format("%s%s", prefix, name);
+    void *address = dlsym(handle, symbol);
+    Dl_info owner;
+    berth_status status = BERTH_OK;
+    if (!address || !dladdr(address, &owner)) {
+        status = BERTH_FAIL(error, BERTH_INCOMPATIBLE, "%s does not export %s; check the prefix",
+                            loaded->l_name, symbol);
+    } else if (strcmp(owner.dli_fname, loaded->l_name) != 0) {
+        status = BERTH_FAIL(error, BERTH_INCOMPATIBLE,
+                            "%s does not itself export %s, which would come from %s; if its "
+                            "functions have a prefix, use lib:LIBRARY:PREFIX",
+                            loaded->l_name, symbol, owner.dli_fname);
+    }
+    memcpy(out_function, &address, sizeof address);
+    free(symbol);
+    return status;
+}
+
+static berth_status library_open(const berth_open_context *context, void **out_self,
+                                 berth_error *error) {
+    const char *name = berth_context_setting(context, "library");
+    const char *prefix = berth_context_setting(context, "prefix");
+    prefix = prefix ? prefix : "";
+    if (!name || *name == '\0') {
+        return BERTH_FAIL(error, BERTH_INVALID_ARGUMENT, "lib: needs the name of a library");
+    }
+    void *handle = dlopen(name, load_flags(prefix));
+    struct link_map *loaded = NULL;
+    if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, &loaded) != 0) {
+        return BERTH_FAIL(error, BERTH_NOT_FOUND, "cannot load %s: %s", name, dlerror());
+    }
+    library found = {.path = loaded->l_name};
+    BERTH_TRY(find_own_function(handle, loaded, prefix, "posix_memalign", &found.allocate, error));
+    BERTH_TRY(find_own_function(handle, loaded, prefix, "free", &found.free, error));
+
+    library *self = berth_heap_allocate(1, sizeof *self);
+    if (!self) {
+        return berth_heap_exhausted(error, "a library's allocator");
+    }
+    *self = found;
+    *out_self = self;
+    return BERTH_OK;
+}
+
+static void library_describe(void *self, berth_allocator_info *info) {
+    const library *loaded = self;
+    info->max_alignment = CLAIMED_ALIGNMENT;
+    info->capabilities = BERTH_ALLOCATOR_THREADS;
+    info->provider = loaded->path;
+}
+
+static berth_status translate_failure(int code, berth_error *error) {
+    switch (code) {
+    case ENOMEM:
+        return BERTH_FAIL(error, BERTH_OUT_OF_MEMORY, "posix_memalign returned ENOMEM");
+    case EINVAL:
+        return BERTH_FAIL(error, BERTH_INVALID_ARGUMENT, "posix_memalign returned EINVAL");
+    default:
+        return BERTH_FAIL(error, BERTH_SYSTEM_ERROR,
+                          "posix_memalign returned %d, which is not 0, EINVAL or ENOMEM", code);
+    }
+}
+
+static berth_status library_allocate(void *self, uint64_t size, uint64_t alignment,
+                                     berth_block *out_block, berth_error *error) {
+    const library *loaded = self;
+    bool valid_alignment = berth_is_power_of_two(alignment);
+    if (valid_alignment ? alignment > CLAIMED_ALIGNMENT : (size_t)alignment != alignment) {
+        return berth_allocator_check_request(size, alignment, CLAIMED_ALIGNMENT, error);
+    }
+    if ((size_t)size != size) {
+        return BERTH_FAIL(error, BERTH_OUT_OF_MEMORY, "the size does not fit in a size_t");
+    }
+    // posix_memalign takes no alignment below a pointer's size.
+    uint64_t asked = valid_alignment ? berth_max(alignment, sizeof(void *)) : alignment;
+    static char never_allocated;
+    void *const unset = &never_allocated;
+    void *pointer = unset;
+    int code = loaded->allocate(&pointer, (size_t)asked, (size_t)size);
+    if (code != 0 && pointer != unset && pointer != NULL) {
+        return BERTH_FAIL(error, BERTH_SYSTEM_ERROR,
+                          "posix_memalign failed with %d, yet stored the pointer %p", code,
+                          pointer);
+    }
+    if (code != 0) {
+        return translate_failure(code, error);
+    }
+    if (pointer == unset) {
+        return BERTH_FAIL(error, BERTH_SYSTEM_ERROR,
+                          "posix_memalign returned 0 without storing a pointer");
+    }
+    *out_block = berth_block_from_host(pointer, size, alignment);
+    return BERTH_OK;
+}
+
+static void library_free(void *self, const berth_block *block) {
+    const library *loaded = self;
+    loaded->free(block->host);
+}
+
+const berth_allocator_ops *target_library_ops(void) {
+    static const berth_allocator_ops ops = {
+        .struct_size = sizeof ops,
+        .name = "lib",
+        .open = library_open,
+        .close = berth_heap_free,
+        .describe = library_describe,
+        .allocate = library_allocate,
+        .free = library_free,
+    };
+    return &ops;
+}
