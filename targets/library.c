@@ -18,6 +18,16 @@ typedef struct library {
     const char *path; // the dynamic linker's copy
 } library;
 
+// A path may hold colons too, so only what could begin a C name counts as a prefix.
+static const char *split_off_prefix(char *location) {
+    char *colon = strrchr(location, ':');
+    if (!colon || strpbrk(colon, "/.")) {
+        return "";
+    }
+    *colon = '\0';
+    return colon + 1;
+}
+
 static int load_flags(const char *prefix) {
     // Allocators leave thread-exit handlers behind, which must not outlive their code.
     int flags = RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE;
@@ -55,12 +65,9 @@ static berth_status find_own_function(void *handle, const struct link_map *loade
     return status;
 }
 
-static berth_status library_open(const berth_open_context *context, void **out_self,
-                                 berth_error *error) {
-    const char *name = berth_context_setting(context, "library");
-    const char *prefix = berth_context_setting(context, "prefix");
-    prefix = prefix ? prefix : "";
-    if (!name || *name == '\0') {
+static berth_status load(const char *name, const char *prefix, library *out_library,
+                         berth_error *error) {
+    if (*name == '\0') {
         return BERTH_FAIL(error, BERTH_INVALID_ARGUMENT, "lib: needs the name of a library");
     }
     void *handle = dlopen(name, load_flags(prefix));
@@ -68,15 +75,19 @@ static berth_status library_open(const berth_open_context *context, void **out_s
     if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, &loaded) != 0) {
         return BERTH_FAIL(error, BERTH_NOT_FOUND, "cannot load %s: %s", name, dlerror());
     }
-    library found = {.path = loaded->l_name};
-    BERTH_TRY(find_own_function(handle, loaded, prefix, "posix_memalign", &found.allocate, error));
-    BERTH_TRY(find_own_function(handle, loaded, prefix, "free", &found.free, error));
+    out_library->path = loaded->l_name;
+    BERTH_TRY(
+        find_own_function(handle, loaded, prefix, "posix_memalign", &out_library->allocate, error));
+    return find_own_function(handle, loaded, prefix, "free", &out_library->free, error);
+}
 
+static berth_status library_open(const berth_open_context *context, void **out_self,
+                                 berth_error *error) {
     library *self = berth_heap_allocate(1, sizeof *self);
     if (!self) {
         return berth_heap_exhausted(error, "a library's allocator");
     }
-    *self = found;
+    *self = *(const library *)context->user_data;
     *out_self = self;
     return BERTH_OK;
 }
@@ -137,7 +148,8 @@ static void library_free(void *self, const berth_block *block) {
     loaded->free(block->host);
 }
 
-const berth_allocator_ops *target_library_ops(void) {
+berth_status library_open_allocator(const char *location, berth_allocator **out_allocator,
+                                    berth_error *error) {
     static const berth_allocator_ops ops = {
         .struct_size = sizeof ops,
         .name = "lib",
@@ -147,5 +159,12 @@ const berth_allocator_ops *target_library_ops(void) {
         .allocate = library_allocate,
         .free = library_free,
     };
-    return &ops;
+    char *name = text_copy(location);
+    const char *prefix = split_off_prefix(name);
+    library found;
+    berth_status status = load(name, prefix, &found, error);
+    free(name);
+    BERTH_TRY(status);
+    berth_open_options options = {.struct_size = sizeof options, .user_data = &found};
+    return berth_allocator_open(&ops, &options, out_allocator, error);
 }

@@ -1,13 +1,14 @@
-// The target lib:LIBRARY[:PREFIX]: an allocator over any library's posix_memalign and free.
+// The `lib:` adapter: any shared library that exports PREFIXposix_memalign and PREFIXfree.
 #ifndef BERTH_TARGETS_LIBRARY_H
 #define BERTH_TARGETS_LIBRARY_H
 
-#include "berth/allocator_ops.h"
+#include "berth/allocator.h"
 
-// Opened with the settings "library=NAME" and, optionally, "prefix=PREFIX". A library that cannot
-// be loaded is BERTH_NOT_FOUND, and one that does not itself export both functions
-// BERTH_INCOMPATIBLE. Requests reach the library unchecked, so that its own answers are what is
-// tested; an answer that POSIX forbids is BERTH_SYSTEM_ERROR. Static.
-const berth_allocator_ops *target_library_ops(void);
+// `location` is LIBRARY[:PREFIX]. It loads the library, so it is for a child. A library that cannot
+// be loaded, or that does not itself export both functions, is a failure that says so.
+// Requests reach the library unchecked, so that its own answers are what is tested; an answer that
+// POSIX forbids is BERTH_SYSTEM_ERROR.
+berth_status library_open_allocator(const char *location, berth_allocator **out_allocator,
+                                    berth_error *error);
 
 #endif
