@@ -1,0 +1,148 @@
+#include "opencl/device.h"
+
+#include <stdlib.h>
+
+#include "opencl/selection.h"
+
+// Guards the list and each device's `references`.
+static pthread_mutex_t open_devices_mutex = PTHREAD_MUTEX_INITIALIZER;
+static opencl_device *open_devices;
+
+berth_status opencl_check(cl_int code, const char *call, berth_error *error) {
+    if (code == CL_SUCCESS) {
+        return BERTH_OK;
+    }
+    bool exhausted = code == CL_OUT_OF_HOST_MEMORY || code == CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    return KIT_FAIL(error, exhausted ? BERTH_OUT_OF_MEMORY : BERTH_SYSTEM_ERROR,
+                    "%s failed with OpenCL error %d", call, (int)code);
+}
+
+static void destroy_device(opencl_device *device) {
+    if (device->queue) {
+        (void)clFinish(device->queue);
+        (void)clReleaseCommandQueue(device->queue);
+    }
+    if (device->context) {
+        (void)clReleaseContext(device->context);
+    }
+    (void)pthread_mutex_destroy(&device->mutex);
+    kit_delete(device->heap, device);
+}
+
+static berth_status start_device(opencl_device *device, berth_error *error) {
+    cl_ulong max_size = 0;
+    cl_int code =
+        clGetDeviceInfo(device->id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof max_size, &max_size, NULL);
+    KIT_TRY(opencl_check(code, "clGetDeviceInfo", error));
+    device->max_size = max_size;
+    device->context = clCreateContext(NULL, 1, &device->id, NULL, NULL, &code);
+    KIT_TRY(opencl_check(code, "clCreateContext", error));
+    device->queue = clCreateCommandQueueWithProperties(device->context, device->id, NULL, &code);
+    return opencl_check(code, "clCreateCommandQueueWithProperties", error);
+}
+
+static berth_status find_or_create(berth_host_heap heap, const device_description *description,
+                                   opencl_device **out_device, berth_error *error) {
+    for (opencl_device *device = open_devices; device; device = device->next) {
+        if (device->id == description->id) {
+            ++device->references;
+            *out_device = device;
+            return BERTH_OK;
+        }
+    }
+    opencl_device *device = kit_new(heap, sizeof *device);
+    if (!device) {
+        return kit_no_host_memory(error, "an OpenCL device");
+    }
+    device->heap = heap;
+    device->references = 1;
+    device->id = description->id;
+    device->type = description->type;
+    (void)pthread_mutex_init(&device->mutex, NULL);
+    (void)snprintf(device->name, sizeof device->name, "%s", description->name);
+    (void)snprintf(device->provider, sizeof device->provider, "%s %s", description->platform,
+                   description->driver_version);
+    berth_status status = start_device(device, error);
+    if (status != BERTH_OK) {
+        destroy_device(device);
+        return status;
+    }
+    device->next = open_devices;
+    open_devices = device;
+    *out_device = device;
+    return BERTH_OK;
+}
+
+static const char *wanted_device(const berth_open_context *context) {
+    const char *wanted = berth_context_setting(context, "device");
+    if (!wanted || !*wanted) {
+        wanted = getenv("BERTH_OPENCL_DEVICE");
+    }
+    return wanted && *wanted ? wanted : NULL;
+}
+
+berth_status opencl_device_open(const berth_open_context *context,
+                                cl_device_svm_capabilities needed, opencl_device **out_device,
+                                berth_error *error) {
+    device_description description = {0};
+    (void)pthread_mutex_lock(&open_devices_mutex);
+    berth_status status = opencl_select_device(wanted_device(context), needed, &description, error);
+    if (status == BERTH_OK) {
+        status = find_or_create(context->heap, &description, out_device, error);
+    }
+    (void)pthread_mutex_unlock(&open_devices_mutex);
+    return status;
+}
+
+void opencl_device_release(opencl_device *device) {
+    (void)pthread_mutex_lock(&open_devices_mutex);
+    if (--device->references == 0) {
+        opencl_device **link = &open_devices;
+        while (*link != device) {
+            link = &(*link)->next;
+        }
+        *link = device->next;
+        destroy_device(device);
+    }
+    (void)pthread_mutex_unlock(&open_devices_mutex);
+}
+
+berth_status opencl_device_wait(opencl_device *device, berth_error *error) {
+    uint_fast64_t queued = atomic_load(&device->queued);
+    if (atomic_load(&device->finished) < queued) {
+        KIT_TRY(opencl_check(clFinish(device->queue), "clFinish", error));
+        // A racing thread may store a lower count, which only costs one more clFinish.
+        atomic_store(&device->finished, queued);
+    }
+    return BERTH_OK;
+}
+
+void opencl_device_track(opencl_device *device, svm_allocation *allocation) {
+    (void)pthread_mutex_lock(&device->mutex);
+    allocation->previous = NULL;
+    allocation->next = device->allocations;
+    if (allocation->next) {
+        allocation->next->previous = allocation;
+    }
+    device->allocations = allocation;
+    (void)pthread_mutex_unlock(&device->mutex);
+}
+
+void opencl_device_untrack(opencl_device *device, svm_allocation *allocation) {
+    (void)pthread_mutex_lock(&device->mutex);
+    *(allocation->previous ? &allocation->previous->next : &device->allocations) = allocation->next;
+    if (allocation->next) {
+        allocation->next->previous = allocation->previous;
+    }
+    (void)pthread_mutex_unlock(&device->mutex);
+}
+
+bool opencl_device_owns(opencl_device *device, uint64_t address) {
+    (void)pthread_mutex_lock(&device->mutex);
+    const svm_allocation *allocation = device->allocations;
+    while (allocation && address - (uintptr_t)allocation->pointer >= allocation->size) {
+        allocation = allocation->next;
+    }
+    (void)pthread_mutex_unlock(&device->mutex);
+    return allocation != NULL;
+}

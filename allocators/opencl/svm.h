@@ -1,0 +1,12 @@
+// Shared virtual memory as allocators.
+#ifndef BERTH_ALLOCATORS_OPENCL_SVM_H
+#define BERTH_ALLOCATORS_OPENCL_SVM_H
+
+#include "opencl/device.h"
+
+// `opencl-svm`: coarse-grained, so the host maps before it touches.
+extern const berth_allocator_ops svm_coarse_ops;
+// `opencl-svm-fine`: fine-grained buffers, which the host touches directly.
+extern const berth_allocator_ops svm_fine_ops;
+
+#endif
