@@ -10,8 +10,9 @@ BERTH_BEGIN_DECLS
 typedef struct berth_backend berth_backend;
 
 // The table of the built-in backend `reference`, which serves any allocator: its default is the
-// `base` that it is opened with, or else the host's, and it accepts every custom one. The host does
-// the layers' work, so it has every capability but BERTH_BACKEND_PROTECTED. Static.
+// `base` that it is opened with, or else the host's, and it accepts any other that the host can
+// reach. The host does the layers' work, so it has every capability but BERTH_BACKEND_PROTECTED.
+// Static.
 BERTH_API const berth_backend_ops *berth_backend_reference_ops(void);
 
 // Checks and copies `ops`, then makes an instance. A missing entry is BERTH_INCOMPATIBLE.

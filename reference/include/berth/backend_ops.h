@@ -60,8 +60,8 @@ typedef struct berth_backend_ops {
     // result is the same bytes, not a copy, and the default allocator can take regions of it and
     // reach it like a block of its own. An `address` off the backend's alignment is
     // BERTH_INVALID_ARGUMENT; memory that the backend cannot use is BERTH_UNSUPPORTED. A failure
-    // leaves the block as it was. The default takes host pointers, if the default allocator has
-    // BERTH_ACCESS_DIRECT. Memory from the allocator in force needs no import.
+    // leaves the block as it was. The default refuses all. Memory from the allocator in force
+    // needs no import.
     berth_status (*import_block)(void *self, const berth_block *block,
                                  const berth_allocator_info *origin, berth_block *out_imported,
                                  berth_error *error);
