@@ -1,0 +1,40 @@
+// How the readers fill a berth_input.
+#ifndef BERTH_FORMATS_BUILDER_H
+#define BERTH_FORMATS_BUILDER_H
+
+#include "formats/input.h"
+
+// Every reader refuses more buffers than this.
+enum { BERTH_MAX_BUFFERS = 10000000 };
+
+typedef struct berth_row {
+    const char *id;
+    const char *label;   // NULL or empty for none
+    berth_buffer buffer; // with no pin
+    uint64_t offset;     // as in the file, or BERTH_NO_OFFSET
+    const char *base;    // for an alias, the id of an earlier row; else NULL or empty
+    uint64_t distance;
+} berth_row;
+
+typedef struct berth_builder {
+    berth_input *input;
+    berth_offset_use offsets;
+} berth_builder;
+
+// Starts an empty input. `options` may be NULL.
+berth_status berth_builder_begin(berth_builder *builder, berth_format format,
+                                 const berth_read_options *options, berth_input *out_input,
+                                 berth_error *error);
+
+berth_status berth_builder_add(berth_builder *builder, const berth_row *row, berth_error *error);
+
+BERTH_PRINTF(2) void berth_builder_note(berth_builder *builder, const char *format, ...);
+
+// Returns `status`, and clears the input unless that is BERTH_OK.
+berth_status berth_builder_end(berth_builder *builder, berth_status status);
+
+// Puts the place of a failure, such as "line 3", before its message. Returns `status`.
+BERTH_PRINTF(3)
+berth_status berth_error_locate(berth_error *error, berth_status status, const char *format, ...);
+
+#endif

@@ -1,0 +1,211 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "core/arithmetic.h"
+#include "core/fail.h"
+#include "core/heap.h"
+#include "formats/builder.h"
+#include "formats/csv.h"
+#include "formats/csv/cells.h"
+#include "formats/csv/header.h"
+#include "formats/encoding.h"
+#include "formats/source.h"
+
+enum { MAX_FILE_MEBIBYTES = 256 };
+
+typedef struct reader {
+    berth_csv_scanner scanner;
+    berth_csv_header header;
+    berth_builder builder;
+    berth_column column; // the one being read, for messages
+    berth_gap *gaps;
+    size_t gap_capacity;
+    uint64_t total_bytes;
+    size_t overflow_line; // where the sizes first add up to more than 64 bits; 0 if nowhere
+} reader;
+
+static const char *cell(reader *self, berth_column column) {
+    self->column = column;
+    return berth_csv_cell(&self->scanner, self->header.positions[column]);
+}
+
+// Leaves `*value` as it is if the cell is empty.
+static berth_status read_optional(reader *self, berth_column column, uint64_t *value,
+                                  berth_error *error) {
+    const char *text = cell(self, column);
+    return *text ? berth_csv_parse_unsigned(text, value, error) : BERTH_OK;
+}
+
+static berth_status make_exclusive(const reader *self, int64_t *upper, berth_error *error) {
+    if (self->header.inclusive_end && __builtin_add_overflow(*upper, 1, upper)) {
+        return BERTH_FAIL(error, BERTH_OVERFLOW, "the time after this end overflows 64 bits");
+    }
+    return BERTH_OK;
+}
+
+static berth_status read_lifetime(reader *self, berth_buffer *buffer, berth_error *error) {
+    BERTH_TRY(berth_csv_parse_signed(cell(self, BERTH_COLUMN_LOWER), &buffer->lower, error));
+    BERTH_TRY(berth_csv_parse_signed(cell(self, BERTH_COLUMN_UPPER), &buffer->upper, error));
+    if (buffer->upper < buffer->lower) {
+        return BERTH_FAIL(error, BERTH_INVALID_ARGUMENT,
+                          "the lifetime runs backwards, from %" PRId64 " to %" PRId64,
+                          buffer->lower, buffer->upper);
+    }
+    return make_exclusive(self, &buffer->upper, error);
+}
+
+static berth_status read_bytes(reader *self, berth_row *row, berth_error *error) {
+    berth_buffer *buffer = &row->buffer;
+    BERTH_TRY(berth_csv_parse_unsigned(cell(self, BERTH_COLUMN_SIZE), &buffer->size, error));
+    BERTH_TRY(read_optional(self, BERTH_COLUMN_ALIGNMENT, &buffer->alignment, error));
+    if (buffer->alignment == 0) {
+        return BERTH_FAIL(error, BERTH_INVALID_ARGUMENT, "an alignment must be at least 1");
+    }
+    const char *offset = cell(self, BERTH_COLUMN_OFFSET);
+    if (*offset) {
+        BERTH_TRY(berth_csv_parse_unsigned(offset, &row->offset, error));
+        if (!berth_range_fits(row->offset, berth_max(buffer->size, 1), UINT64_MAX)) {
+            return BERTH_FAIL(error, BERTH_OVERFLOW, "the offset plus the size overflows 64 bits");
+        }
+    }
+    return read_optional(self, BERTH_COLUMN_ALIAS_DISTANCE, &row->distance, error);
+}
+
+static berth_status read_hint(reader *self, berth_buffer *buffer, berth_error *error) {
+    const char *text = cell(self, BERTH_COLUMN_HINT);
+    int64_t signed_hint = 0;
+    if (!*text ||
+        (berth_csv_parse_signed(text, &signed_hint, NULL) == BERTH_OK && signed_hint == -1)) {
+        return BERTH_OK;
+    }
+    buffer->hinted = true;
+    return berth_csv_parse_unsigned(text, &buffer->hint, error);
+}
+
+static berth_status read_gaps(reader *self, berth_buffer *buffer, berth_error *error) {
+    const char *cursor = berth_csv_parse_text(cell(self, BERTH_COLUMN_GAPS));
+    for (cursor += *cursor ? strspn(cursor, " ") : 0; *cursor; ++buffer->gap_count) {
+        if (!BERTH_RESERVE(self->gaps, self->gap_capacity, buffer->gap_count + 1)) {
+            return berth_heap_exhausted(error, "a buffer's gaps");
+        }
+        berth_gap *gap = &self->gaps[buffer->gap_count];
+        BERTH_TRY(berth_csv_parse_gap(&cursor, gap, error));
+        BERTH_TRY(make_exclusive(self, &gap->upper, error));
+    }
+    buffer->gaps = self->gaps;
+    return BERTH_OK;
+}
+
+// The column behind a refusal by the problem, which judges what one cell cannot show.
+static berth_column column_at_fault(const berth_row *row, berth_status status) {
+    if (status == BERTH_ALREADY_EXISTS) {
+        return BERTH_COLUMN_ID;
+    }
+    if (*row->base) {
+        return BERTH_COLUMN_ALIAS_OF;
+    }
+    if (row->buffer.gap_count) {
+        return BERTH_COLUMN_GAPS;
+    }
+    return row->offset != BERTH_NO_OFFSET ? BERTH_COLUMN_OFFSET : BERTH_COLUMN_ID;
+}
+
+static berth_status read_row(reader *self, berth_error *error) {
+    berth_row row = {.buffer.alignment = 1, .offset = BERTH_NO_OFFSET};
+    row.label = berth_csv_parse_text(cell(self, BERTH_COLUMN_TENSOR_NAME));
+    row.base = berth_csv_parse_text(cell(self, BERTH_COLUMN_ALIAS_OF));
+    row.id = berth_csv_parse_text(cell(self, BERTH_COLUMN_ID));
+    if (!*row.id) {
+        return BERTH_FAIL(error, BERTH_INVALID_ARGUMENT, "the id is missing");
+    }
+    BERTH_TRY(read_lifetime(self, &row.buffer, error));
+    BERTH_TRY(read_bytes(self, &row, error));
+    BERTH_TRY(read_hint(self, &row.buffer, error));
+    BERTH_TRY(read_gaps(self, &row.buffer, error));
+    if (!self->overflow_line &&
+        !berth_checked_add(self->total_bytes, row.buffer.size, &self->total_bytes)) {
+        self->overflow_line = self->scanner.line;
+    }
+    berth_status status = berth_builder_add(&self->builder, &row, error);
+    self->column = column_at_fault(&row, status);
+    return status;
+}
+
+static berth_status locate(const reader *self, size_t line, berth_column column,
+                           berth_status status, berth_error *error) {
+    return berth_error_locate(error, status, "line %zu, column %zu (%s)", line,
+                              self->header.positions[column] + 1, self->header.spellings[column]);
+}
+
+// The first cell from `position` on that is not empty, or the count of cells.
+static size_t next_filled(const berth_csv_scanner *scanner, size_t position) {
+    while (position < scanner->cell_count && !*berth_csv_cell(scanner, position)) {
+        ++position;
+    }
+    return position;
+}
+
+// An empty row, a comment, or the fence of a table that was copied from Markdown.
+static bool holds_no_buffer(const berth_csv_scanner *scanner) {
+    const char *first = berth_csv_cell(scanner, 0);
+    return (!*first || *first == '#' || strncmp(first, "```", 3) == 0) &&
+           next_filled(scanner, 1) == scanner->cell_count;
+}
+
+static berth_status check_width(const reader *self, berth_error *error) {
+    const berth_csv_scanner *scanner = &self->scanner;
+    size_t stray = next_filled(scanner, self->header.named_count);
+    if (scanner->cell_count > self->header.cell_count && stray < scanner->cell_count) {
+        return BERTH_FAIL(error, BERTH_INVALID_ARGUMENT,
+                          "line %zu, column %zu: the row has more cells than the header; quote "
+                          "text that holds the separator, and write no thousands separators",
+                          scanner->line, stray + 1);
+    }
+    return BERTH_OK;
+}
+
+static berth_status read_table(reader *self, berth_error *error) {
+    berth_csv_scanner *scanner = &self->scanner;
+    BERTH_TRY(berth_csv_find_header(scanner, &self->header, error));
+    while (scanner->at < scanner->end) {
+        BERTH_TRY(berth_csv_scan(scanner, error));
+        if (holds_no_buffer(scanner)) {
+            continue;
+        }
+        BERTH_TRY(check_width(self, error));
+        berth_status status = read_row(self, error);
+        if (status != BERTH_OK) {
+            return status == BERTH_OUT_OF_MEMORY
+                       ? status
+                       : locate(self, scanner->line, self->column, status, error);
+        }
+    }
+    if (!self->overflow_line) {
+        return BERTH_OK;
+    }
+    // Huge buffers are fine as long as they are not alive together.
+    uint64_t bound = 0;
+    berth_status status =
+        berth_problem_lower_bound(self->builder.input->problem, &bound, NULL, error);
+    return locate(self, self->overflow_line, BERTH_COLUMN_SIZE, status, error);
+}
+
+berth_status berth_csv_read(const char *data, size_t size, const berth_read_options *options,
+                            berth_input *out_input, berth_error *error) {
+    if (size == 0) {
+        return BERTH_FAIL(error, BERTH_INVALID_ARGUMENT, "the file is empty");
+    }
+    BERTH_TRY(berth_source_check_size(size, MAX_FILE_MEBIBYTES, "a CSV file", error));
+    berth_text text;
+    BERTH_TRY(berth_text_decode(data, size, &text, error));
+    reader self = {.scanner = {.at = text.data, .end = text.data + text.size}};
+    berth_status status =
+        berth_builder_begin(&self.builder, BERTH_FORMAT_CSV, options, out_input, error);
+    if (status == BERTH_OK) {
+        status = read_table(&self, error);
+    }
+    berth_csv_scanner_clear(&self.scanner);
+    berth_heap_free(self.gaps);
+    berth_heap_free(text.converted);
+    return berth_builder_end(&self.builder, status);
+}

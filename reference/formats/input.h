@@ -1,0 +1,68 @@
+// A planning problem read from a file, with whatever else the file says about it.
+#ifndef BERTH_FORMATS_INPUT_H
+#define BERTH_FORMATS_INPUT_H
+
+#include "berth/problem.h"
+
+typedef enum berth_format {
+    BERTH_FORMAT_CSV,
+    BERTH_FORMAT_JSON, // a plan that berth-plan wrote
+    BERTH_FORMAT_TFLITE,
+    BERTH_FORMAT_CIRCLE,
+    BERTH_FORMAT_ONNX,
+} berth_format;
+
+// What becomes of the offsets that a file already has.
+typedef enum berth_offset_use {
+    BERTH_OFFSETS_PIN,    // they pin their buffers
+    BERTH_OFFSETS_RESULT, // they are a plan to be judged, and go to `offsets`
+    BERTH_OFFSETS_IGNORE, // they are dropped; refused for a model whose commands depend on them
+} berth_offset_use;
+
+// A NULL pointer to these means the defaults.
+typedef struct berth_read_options {
+    berth_offset_use offsets;
+    // "batch=1" strings, ending in NULL, for an ONNX model's symbolic dimensions. May be NULL.
+    const char *const *dimensions;
+} berth_read_options;
+
+#define BERTH_NO_OFFSET UINT64_MAX
+
+enum { BERTH_INPUT_MAX_NOTES = 6, BERTH_INPUT_NOTE_SIZE = 160 };
+
+// Owns all that it points to. A caller may take `problem` and leave NULL in its place.
+typedef struct berth_input {
+    berth_format format;
+    berth_problem *problem;     // with the file's own sizes: see berth_problem_align
+    uint64_t default_alignment; // what the format's runtime aligns to; at least 1
+    // With BERTH_OFFSETS_RESULT, one for each buffer: its offset or BERTH_NO_OFFSET. Else NULL.
+    uint64_t *offsets;
+    size_t offset_capacity;
+    // Tensor names, where they are not the ids already. Use berth_input_label.
+    char **labels;
+    size_t label_count;
+    size_t label_capacity;
+
+    const char *runtime_planner; // the planner that the model's runtime uses; NULL for a table
+    const char *runtime_remark;  // whose planner that is
+    size_t variable_count;       // tensors that keep their value between runs, outside the arena
+    uint64_t variable_bytes;
+    char notes[BERTH_INPUT_MAX_NOTES][BERTH_INPUT_NOTE_SIZE]; // what the problem leaves out
+    size_t note_count;
+
+    // The bytes of a TFLite file that berth_input_read read, for writing a plan into a copy.
+    struct berth_source *source;
+} berth_input;
+
+// Reads a CSV or JSON table, or a TFLite, Circle or ONNX model, told apart by content. A message
+// begins with `path`. On failure there is nothing to clear.
+berth_status berth_input_read(const char *path, const berth_read_options *options,
+                              berth_input *out_input, berth_error *error);
+
+// Frees what `input` holds and zeroes it. A zeroed input is fine.
+void berth_input_clear(berth_input *input);
+
+// The tensor name of buffer `index`, or NULL if it has none beside its id. `input` may be NULL.
+const char *berth_input_label(const berth_input *input, size_t index);
+
+#endif
