@@ -53,4 +53,39 @@ static inline size_t kit_nonzero_size(uint64_t size) {
     return size ? (size_t)size : 1;
 }
 
+// As memcpy, except that the pointers of an empty copy may be NULL.
+static inline void kit_copy(void *to, const void *from, uint64_t size) {
+    if (size != 0) {
+        memcpy(to, from, (size_t)size);
+    }
+}
+
+// What every bundled backend can do.
+#define KIT_BACKEND_CAPABILITIES                                                                   \
+    (BERTH_BACKEND_ASYNC | BERTH_BACKEND_PRE_IMPORT | BERTH_BACKEND_EXTERNALLY_MANAGED |           \
+     BERTH_BACKEND_SINGLE_AXIS | BERTH_BACKEND_MULTI_AXIS)
+
+// The check that `import_block` owes its caller.
+static inline berth_status kit_check_import(const berth_block *block, uint64_t alignment,
+                                            const char *backend, berth_error *error) {
+    if (block->address % alignment != 0) {
+        return KIT_FAIL(error, BERTH_INVALID_ARGUMENT,
+                        "%s imports memory that is aligned to %llu, and 0x%llx is not", backend,
+                        (unsigned long long)alignment, (unsigned long long)block->address);
+    }
+    return BERTH_OK;
+}
+
+// Allocates a block and frees it again, to see what the allocator's handles look like.
+// `inspect` is called while the block is live.
+static inline berth_status kit_try_block(berth_allocator_instance allocator,
+                                         bool (*inspect)(void *context, const berth_block *block),
+                                         void *context, bool *out_verdict, berth_error *error) {
+    berth_block block;
+    KIT_TRY(allocator.ops->allocate(allocator.self, 1, 1, &block, error));
+    *out_verdict = inspect(context, &block);
+    allocator.ops->free(allocator.self, &block);
+    return BERTH_OK;
+}
+
 #endif

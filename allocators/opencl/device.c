@@ -35,6 +35,10 @@ static berth_status start_device(opencl_device *device, berth_error *error) {
         clGetDeviceInfo(device->id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof max_size, &max_size, NULL);
     KIT_TRY(opencl_check(code, "clGetDeviceInfo", error));
     device->max_size = max_size;
+    cl_bool unified = CL_FALSE;
+    (void)clGetDeviceInfo(device->id, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof unified, &unified,
+                          NULL);
+    device->shares_host_memory = unified || device->type == BERTH_DEVICE_CPU;
     device->context = clCreateContext(NULL, 1, &device->id, NULL, NULL, &code);
     KIT_TRY(opencl_check(code, "clCreateContext", error));
     device->queue = clCreateCommandQueueWithProperties(device->context, device->id, NULL, &code);
@@ -92,6 +96,13 @@ berth_status opencl_device_open(const berth_open_context *context,
     }
     (void)pthread_mutex_unlock(&open_devices_mutex);
     return status;
+}
+
+opencl_device *opencl_device_retain(opencl_device *device) {
+    (void)pthread_mutex_lock(&open_devices_mutex);
+    ++device->references;
+    (void)pthread_mutex_unlock(&open_devices_mutex);
+    return device;
 }
 
 void opencl_device_release(opencl_device *device) {

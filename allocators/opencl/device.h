@@ -28,7 +28,8 @@ typedef struct opencl_device {
     cl_context context;
     cl_command_queue queue;
     berth_device_type type;
-    uint64_t max_size; // of one allocation
+    bool shares_host_memory; // it works on a buffer over host memory without copying it
+    uint64_t max_size;       // of one allocation
     char name[256];
     char provider[256];
 
@@ -45,6 +46,7 @@ typedef struct opencl_device {
 berth_status opencl_device_open(const berth_open_context *context,
                                 cl_device_svm_capabilities needed, opencl_device **out_device,
                                 berth_error *error);
+opencl_device *opencl_device_retain(opencl_device *device);
 void opencl_device_release(opencl_device *device);
 
 // Returns when the queue is empty. It makes no driver call unless `queued` has risen.

@@ -11,30 +11,37 @@ typedef struct svm_allocator {
     bool fine_grained;
 } svm_allocator;
 
-static berth_status open_allocator(const berth_open_context *context, bool fine_grained,
-                                   void **out_self, berth_error *error) {
-    opencl_device *device = NULL;
-    KIT_TRY(opencl_device_open(
-        context, fine_grained ? CL_DEVICE_SVM_FINE_GRAIN_BUFFER : CL_DEVICE_SVM_COARSE_GRAIN_BUFFER,
-        &device, error));
-    svm_allocator *allocator = kit_new(context->heap, sizeof *allocator);
+// Takes over the caller's reference to the device, also when it fails.
+static berth_status open_on(opencl_device *device, berth_host_heap heap, bool fine_grained,
+                            void **out_self, berth_error *error) {
+    svm_allocator *allocator = kit_new(heap, sizeof *allocator);
     if (!allocator) {
         opencl_device_release(device);
         return kit_no_host_memory(error, "an SVM allocator");
     }
-    *allocator = (svm_allocator){context->heap, device, fine_grained};
+    *allocator = (svm_allocator){heap, device, fine_grained};
     *out_self = allocator;
     return BERTH_OK;
 }
 
 static berth_status open_coarse(const berth_open_context *context, void **out_self,
                                 berth_error *error) {
-    return open_allocator(context, false, out_self, error);
+    opencl_device *device = NULL;
+    KIT_TRY(opencl_device_open(context, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER, &device, error));
+    return open_on(device, context->heap, false, out_self, error);
 }
 
 static berth_status open_fine(const berth_open_context *context, void **out_self,
                               berth_error *error) {
-    return open_allocator(context, true, out_self, error);
+    opencl_device *device = NULL;
+    KIT_TRY(opencl_device_open(context, CL_DEVICE_SVM_FINE_GRAIN_BUFFER, &device, error));
+    return open_on(device, context->heap, true, out_self, error);
+}
+
+static berth_status open_default(const berth_open_context *context, void **out_self,
+                                 berth_error *error) {
+    opencl_device *device = opencl_device_retain(*(opencl_device **)context->user_data);
+    return open_on(device, context->heap, false, out_self, error);
 }
 
 static void close_allocator(void *self) {
@@ -117,7 +124,9 @@ static berth_status map(void *self, const berth_block *block, berth_map_mode mod
     const svm_allocator *allocator = self;
     cl_map_flags flags =
         (mode & BERTH_MAP_READ ? CL_MAP_READ : 0) | (mode & BERTH_MAP_WRITE ? CL_MAP_WRITE : 0);
-    if (block->size != 0) {
+    if (block->host || block->size == 0) {
+        KIT_TRY(wait_for_device(self, error));
+    } else {
         cl_int code = clEnqueueSVMMap(allocator->device->queue, CL_TRUE, flags,
                                       pointer_at(block, 0), (size_t)block->size, 0, NULL, NULL);
         KIT_TRY(opencl_check(code, "clEnqueueSVMMap", error));
@@ -130,7 +139,7 @@ static berth_status unmap(void *self, const berth_block *block, berth_map_mode m
                           berth_error *error) {
     (void)mode;
     const svm_allocator *allocator = self;
-    if (block->size == 0) {
+    if (block->host || block->size == 0) {
         return BERTH_OK;
     }
     cl_command_queue queue = allocator->device->queue;
@@ -159,28 +168,14 @@ static berth_status read_block(void *self, const berth_block *block, uint64_t of
     return copy(self, data, pointer_at(block, offset), size, error);
 }
 
-const berth_allocator_ops svm_coarse_ops = {
-    .struct_size = sizeof svm_coarse_ops,
-    .name = "opencl-svm",
-    .open = open_coarse,
-    .close = close_allocator,
-    .describe = describe,
-    .allocate = allocate,
-    .free = free_block,
-    .map = map,
-    .unmap = unmap,
-    .write = write_block,
-    .read = read_block,
-    .wait = wait_for_device,
-};
+#define SVM_ENTRIES                                                                                \
+    .struct_size = sizeof(berth_allocator_ops), .close = close_allocator, .describe = describe,    \
+    .allocate = allocate, .free = free_block, .wait = wait_for_device
+#define COARSE_ENTRIES                                                                             \
+    SVM_ENTRIES, .name = "opencl-svm", .map = map, .unmap = unmap, .write = write_block,           \
+                 .read = read_block
 
-const berth_allocator_ops svm_fine_ops = {
-    .struct_size = sizeof svm_fine_ops,
-    .name = "opencl-svm-fine",
-    .open = open_fine,
-    .close = close_allocator,
-    .describe = describe,
-    .allocate = allocate,
-    .free = free_block,
-    .wait = wait_for_device,
-};
+const berth_allocator_ops svm_coarse_ops = {COARSE_ENTRIES, .open = open_coarse};
+const berth_allocator_ops svm_default_ops = {COARSE_ENTRIES, .open = open_default};
+const berth_allocator_ops svm_fine_ops = {SVM_ENTRIES, .name = "opencl-svm-fine",
+                                          .open = open_fine};

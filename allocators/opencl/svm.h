@@ -8,5 +8,8 @@
 extern const berth_allocator_ops svm_coarse_ops;
 // `opencl-svm-fine`: fine-grained buffers, which the host touches directly.
 extern const berth_allocator_ops svm_fine_ops;
+// The backend's default: `opencl-svm` on the device that `*(opencl_device **)user_data` names. It
+// also reaches the backend's imports, of which those with a `host` pointer need no mapping.
+extern const berth_allocator_ops svm_default_ops;
 
 #endif

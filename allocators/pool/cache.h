@@ -1,0 +1,83 @@
+// The chunks that one thread's requests are cut from, and the policy for taking and returning them.
+// Not thread-safe.
+//
+// The aim is one chunk of a little under 1.5 times the peak load, which then serves every request.
+// The peak is not known at first, so a large request gets a chunk of its own, which can go back as
+// soon as it is free. The chunks are exchanged for one when the last block is freed; or, if that
+// never happens, when chunks keep being exchanged although the peak has stopped rising.
+#ifndef BERTH_ALLOCATORS_POOL_CACHE_H
+#define BERTH_ALLOCATORS_POOL_CACHE_H
+
+#include "pool/ranges.h"
+#include "pool/supply.h"
+
+typedef struct chunk {
+    berth_block block; // the base's
+    struct cache *owner;
+    struct chunk *next;
+    range *lowest;
+    // A chunk that is not shared is one range, which is never cut or listed: a small block that
+    // lived long in it would keep all of it from going back.
+    bool shared;
+} chunk;
+
+// A zeroed cache with its `source` set is empty.
+typedef struct cache {
+    supply *source;
+    uint64_t load; // of the live blocks, with the padding that they may need
+    uint64_t peak_load;
+    uint64_t bytes_in_use;
+    bool unsettled; // it has taken a chunk since it was last without live blocks
+    chunk *chunks;
+    uint64_t bytes_held;
+    uint64_t alignment; // the largest that has needed a chunk
+    uint64_t plateau;   // the peak load when it last rose by much
+    unsigned exchanges; // of empty chunks for others, on this plateau
+    unsigned attempts;  // at serving this plateau from one chunk
+    range_set ranges;
+} cache;
+
+// What cache_allocate and cache_free do when they cannot use the listed ranges alone.
+berth_status cache_allocate_slowly(cache *store, uint64_t size, uint64_t alignment,
+                                   range **out_range, berth_error *error);
+void cache_settle(cache *store);
+
+// Gives back every chunk without a live block, and forgets the peak.
+void cache_trim(cache *store);
+
+static inline uint64_t cache_range_size(uint64_t size) {
+    return kit_round_up(kit_nonzero_size(size), RANGE_GRANULE);
+}
+
+// The request must have passed berth_allocator_check_request.
+static inline berth_status cache_allocate(cache *store, uint64_t size, uint64_t alignment,
+                                          range **out_range, berth_error *error) {
+    uint64_t range_size = cache_range_size(size);
+    range *vacant = ranges_find(&store->ranges, range_size, alignment);
+    if (vacant && ranges_can_carve(&store->ranges)) {
+        *out_range = ranges_carve(&store->ranges, vacant, range_size, alignment);
+    } else {
+        KIT_TRY(cache_allocate_slowly(store, range_size, alignment, out_range, error));
+    }
+    store->bytes_in_use += size;
+    store->load += kit_round_up(range_size, alignment);
+    if (store->load > store->peak_load) {
+        store->peak_load = store->load;
+    }
+    return BERTH_OK;
+}
+
+static inline void cache_free(cache *store, range *taken, uint64_t size, uint64_t alignment) {
+    if (taken->chunk->shared) {
+        ranges_restore(&store->ranges, taken);
+    } else {
+        taken->rank = 0;
+    }
+    store->bytes_in_use -= size;
+    store->load -= kit_round_up(cache_range_size(size), alignment);
+    if (store->unsettled && store->load == 0) {
+        cache_settle(store);
+    }
+}
+
+#endif

@@ -1,0 +1,133 @@
+// The backend `sim-device`. It works on the device's memory, protected or not, and on host memory,
+// which it reaches as a device does through an IOMMU.
+#include "sim-device/device.h"
+
+enum {
+    TENSOR_ALIGNMENT = 64,
+    SOURCES = BERTH_SOURCE_MALLOC | BERTH_SOURCE_DMABUF_PROTECTED,
+};
+
+// The instance is the heap for its commands.
+static berth_status open_backend(const berth_open_context *context, void **out_self,
+                                 berth_error *error) {
+    berth_host_heap *heap = kit_new(context->heap, sizeof *heap);
+    if (!heap) {
+        return kit_no_host_memory(error, "the backend sim-device");
+    }
+    *heap = context->heap;
+    *out_self = heap;
+    return BERTH_OK;
+}
+
+static void close_backend(void *self) {
+    sim_drain();
+    kit_delete(*(const berth_host_heap *)self, self);
+}
+
+static void describe(void *self, berth_backend_info *info) {
+    (void)self;
+    static const berth_factory factory = {
+        .struct_size = sizeof factory,
+        .id = "sim-device",
+        .import_sources = SOURCES,
+        .export_sources = SOURCES,
+        .capabilities = BERTH_FACTORY_MAP,
+    };
+    static const berth_factory *const factories[] = {&factory, NULL};
+    static const char *const preferences[] = {"sim-device", NULL};
+    info->capabilities = KIT_BACKEND_CAPABILITIES | BERTH_BACKEND_PROTECTED;
+    info->alignment = TENSOR_ALIGNMENT;
+    info->factories = factories;
+    info->preferences = preferences;
+}
+
+static bool can_use(void *self, const berth_block *block) {
+    (void)self;
+    if (block->host) {
+        return block->source == BERTH_SOURCE_MALLOC;
+    }
+    return block->fd == BERTH_NO_FD && (block->address & SIM_ADDRESS_BIT);
+}
+
+static berth_status refuse(berth_status status, berth_error *error) {
+    return berth_error_set(error, status, "the memory is neither sim-device's nor the host's");
+}
+
+static berth_status accept_allocator(void *self, berth_allocator_instance allocator,
+                                     const berth_allocator_info *info, berth_error *error) {
+    (void)info;
+    bool usable = false;
+    KIT_TRY(kit_try_block(allocator, can_use, self, &usable, error));
+    return usable ? BERTH_OK : refuse(BERTH_PERMISSION_DENIED, error);
+}
+
+static berth_status import_block(void *self, const berth_block *block,
+                                 const berth_allocator_info *origin, berth_block *out_imported,
+                                 berth_error *error) {
+    (void)origin;
+    KIT_TRY(kit_check_import(block, TENSOR_ALIGNMENT, "sim-device", error));
+    if (!can_use(self, block)) {
+        return refuse(BERTH_UNSUPPORTED, error);
+    }
+    *out_imported = *block;
+    out_imported->host = NULL;
+    out_imported->address = sim_address_of(sim_bytes_of(block));
+    return BERTH_OK;
+}
+
+static void release_import(void *self, const berth_block *imported) {
+    (void)self;
+    (void)imported;
+    sim_drain();
+}
+
+static size_t count_protected(const berth_block *blocks, size_t count) {
+    size_t found = 0;
+    for (size_t i = 0; i < count; ++i) {
+        found += blocks[i].source == BERTH_SOURCE_DMABUF_PROTECTED;
+    }
+    return found;
+}
+
+static berth_status execute(void *self, const berth_kernel_work *work, berth_error *error) {
+    if (count_protected(work->inputs, work->input_count) != 0 &&
+        count_protected(work->outputs, work->output_count) != work->output_count) {
+        return KIT_FAIL(error, BERTH_PERMISSION_DENIED,
+                        "a layer that reads protected memory may write only protected memory");
+    }
+    return sim_queue(*(const berth_host_heap *)self, work, error);
+}
+
+static berth_status wait_for_device(void *self, berth_error *error) {
+    return sim_allocator_ops.wait(self, error);
+}
+
+static const berth_backend_ops backend_ops = {
+    .struct_size = sizeof backend_ops,
+    .name = "sim-device",
+    .open = open_backend,
+    .close = close_backend,
+    .describe = describe,
+    .default_allocator = &sim_allocator_ops,
+    .accept_allocator = accept_allocator,
+    .import_block = import_block,
+    .release_import = release_import,
+    .execute = execute,
+    .wait = wait_for_device,
+};
+
+berth_status berth_plugin_entry(const berth_plugin_table **out_table, berth_error *error) {
+    (void)error;
+    static const berth_allocator_ops *const allocators[] = {&sim_allocator_ops,
+                                                            &sim_protected_allocator_ops, NULL};
+    static const berth_backend_ops *const backends[] = {&backend_ops, NULL};
+    static const berth_plugin_table table = {
+        .struct_size = sizeof table,
+        .abi = BERTH_PLUGIN_ABI,
+        .name = "sim-device",
+        .allocators = allocators,
+        .backends = backends,
+    };
+    *out_table = &table;
+    return BERTH_OK;
+}
