@@ -24,7 +24,7 @@ typedef enum child_ending { CHILD_EXITED, CHILD_SIGNALLED, CHILD_TIMED_OUT } chi
 typedef struct child_result {
     child_ending ending;
     int code;     // the exit status or the signal; 127 if the program could not be started
-    char *output; // the last 64 KiB of standard output and standard error, terminated
+    char *output; // standard output and error, or at least their last 64 KiB, terminated
     char *reply;  // what was written to CHILD_REPLY_FD, up to 1 GiB, terminated
     size_t reply_size;
     double seconds;

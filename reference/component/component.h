@@ -38,6 +38,11 @@ berth_status berth_table_read(void *ours, size_t our_size, const void *theirs, c
 berth_status berth_table_require(bool present, const char *kind, const char *name,
                                  const char *entry, berth_error *error);
 
+// What absent optional entries are filled with.
+berth_status berth_default_open(const berth_open_context *context, void **out_self,
+                                berth_error *error);
+void berth_default_nothing(void *self);
+
 // Allocates `object_size` zeroed bytes that begin with a berth_component, and opens an instance of
 // `table`, which berth_table_read filled. berth_counted_release undoes all of it.
 berth_status berth_component_open(size_t object_size, const void *table,
@@ -47,5 +52,19 @@ berth_status berth_component_open(size_t object_size, const void *table,
 // Bracket each call into a table that may not be thread-safe.
 void berth_component_lock(berth_component *component);
 void berth_component_unlock(berth_component *component);
+
+// One call that can fail, made under the lock:
+//     void *self = berth_call_begin(&call, component);
+//     return berth_call_end(&call, ops->wait(self, &call.error), error);
+typedef struct berth_call {
+    berth_component *component;
+    berth_error error;
+} berth_call;
+
+// Returns the instance.
+void *berth_call_begin(berth_call *call, berth_component *component);
+
+// Returns `status`. A failure's message gains the component's name, and is never left empty.
+berth_status berth_call_end(berth_call *call, berth_status status, berth_error *error);
 
 #endif

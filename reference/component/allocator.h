@@ -1,0 +1,22 @@
+// The inside of a berth_allocator.
+#ifndef BERTH_COMPONENT_ALLOCATOR_H
+#define BERTH_COMPONENT_ALLOCATOR_H
+
+#include "berth/allocator.h"
+#include "component/component.h"
+
+struct berth_allocator {
+    berth_component component;
+    berth_allocator_ops ops;
+    berth_allocator_info info;
+};
+
+// Checks a table, and copies it with its optional entries filled in.
+berth_status berth_allocator_table_read(const berth_allocator_ops *theirs,
+                                        berth_allocator_ops *out_ours, berth_error *error);
+
+// Checks what an instance declared, by itself and against its table as read above.
+berth_status berth_allocator_info_check(const berth_allocator_ops *ops,
+                                        const berth_allocator_info *info, berth_error *error);
+
+#endif

@@ -1,0 +1,110 @@
+#include "support/program.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/clock.h"
+#include "support/escape.h"
+#include "support/terminal.h"
+
+static const char *current_name = "berth";
+static atomic_bool interrupted;
+static double interrupted_at;
+
+void program_start(const char *name) {
+    current_name = name;
+    (void)signal(SIGPIPE, SIG_DFL);
+    (void)signal(SIGCHLD, SIG_DFL);
+    // A limit on file size then fails the write, like a full disk, instead of killing us.
+    (void)signal(SIGXFSZ, SIG_IGN);
+}
+
+int program_finish(int exit_status) {
+    terminal_progress_clear();
+    errno = 0;
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        return program_fail("cannot write to standard output: %s", strerror(errno ? errno : EIO));
+    }
+    return exit_status;
+}
+
+const char *program_name(void) {
+    return current_name;
+}
+
+static void print_line(const char *format, va_list arguments) {
+    char *message = text_format_list(format, arguments);
+    terminal_progress_clear();
+    fprintf(stderr, "%s: ", current_name);
+    escape_terminal(stderr, message);
+    fputc('\n', stderr);
+    free(message);
+}
+
+void program_warn(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(format, arguments);
+    va_end(arguments);
+}
+
+int program_fail(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(format, arguments);
+    va_end(arguments);
+    return EXIT_CANNOT_RUN;
+}
+
+void program_out_of_memory(void) {
+    fprintf(stderr, "%s: out of memory\n", current_name);
+    exit(EXIT_CANNOT_RUN);
+}
+
+// One key press can arrive twice, from the terminal and from a wrapper such as `timeout`.
+static void note_interrupt(int signal_number) {
+    // clock_gettime is safe in a signal handler.
+    double now = berth_clock_seconds();
+    if (!interrupted) {
+        interrupted_at = now;
+        interrupted = true;
+    } else if (now - interrupted_at >= 1.0) {
+        (void)signal(signal_number, SIG_DFL);
+        (void)raise(signal_number);
+    }
+}
+
+void program_catch_interrupt(void) {
+    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+}
+
+bool program_interrupted(void) {
+    return interrupted;
+}
+
+const char *program_path(void) {
+    static char path[PATH_MAX];
+    if (!path[0] && readlink("/proc/self/exe", path, sizeof path - 1) < 0) {
+        exit(program_fail("cannot find this program through /proc/self/exe: %s", strerror(errno)));
+    }
+    return path;
+}
+
+char *program_bundled_path(const char *relative) {
+    char *prefix = text_copy(program_path());
+    for (int level = 0; level < 2; ++level) {
+        char *slash = strrchr(prefix, '/');
+        if (slash) {
+            *slash = '\0';
+        }
+    }
+    char *path = text_format("%s/%s/%s", prefix, BERTH_BUNDLE_DESTINATION, relative);
+    free(prefix);
+    return path;
+}
