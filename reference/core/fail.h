@@ -2,6 +2,8 @@
 #ifndef BERTH_CORE_FAIL_H
 #define BERTH_CORE_FAIL_H
 
+#include <string.h>
+
 #include "berth/status.h"
 
 // berth_error_set in a form whose value static analysis can see, which it cannot through a
@@ -16,5 +18,11 @@
             return tried_status;                                                                   \
         }                                                                                          \
     } while (0)
+
+// Adds `name` to a comma-separated list for a message, as far as there is room.
+static inline void berth_append_name(char *list, size_t list_size, const char *name) {
+    size_t length = strlen(list);
+    (void)snprintf(list + length, list_size - length, "%s%s", length ? ", " : "", name);
+}
 
 #endif

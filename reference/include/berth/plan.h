@@ -43,7 +43,7 @@ typedef struct berth_plan_info {
     const berth_placement *placements; // in the problem's order
     size_t arena_count;
     const uint64_t *arena_sizes;
-    const uint64_t *arena_alignments; // what each arena's own address must be a multiple of
+    const uint64_t *arena_alignments; // each arena's address must be a multiple; 0 if past 64 bits
 } berth_plan_info;
 
 // Folds the aliases, runs the planner and validates its answer, so a faulty planner gives

@@ -1,0 +1,32 @@
+// What the upstream planners share: each takes the buffers in some order and never moves one again.
+// Their originals know neither alignment nor, but for TFLite Micro, pins. Here pinned buffers go
+// first and offsets are aligned, which changes nothing for a problem that has neither.
+#ifndef BERTH_PLAN_PLANNERS_UPSTREAM_GREEDY_H
+#define BERTH_PLAN_PLANNERS_UPSTREAM_GREEDY_H
+
+#include "berth/planner_ops.h"
+#include "core/sort.h"
+#include "plan/overflow.h"
+#include "plan/planners/upstream/occupancy.h"
+
+typedef uint64_t (*berth_buffer_key)(const berth_buffer *buffer, size_t row, const void *context);
+
+uint64_t berth_key_earliest_start(const berth_buffer *buffer, size_t row, const void *context);
+uint64_t berth_key_largest(const berth_buffer *buffer, size_t row, const void *context);
+
+typedef struct berth_ordering {
+    berth_buffer_key keys[4]; // the most important first, ending in NULL; rows break the last tie
+    const void *context;      // for the keys
+} berth_ordering;
+
+// The rows in that order, on the host heap; NULL on exhaustion.
+berth_keyed *berth_order_buffers(const berth_plan_request *request, const berth_ordering *ordering);
+
+// Puts the pinned buffers in arena 0, and sets its size. Returns whether there are any.
+bool berth_place_pinned(const berth_plan_request *request, berth_plan_result *result);
+
+// Plans one arena, putting each buffer in turn where `fit` says.
+berth_status berth_plan_greedily(const berth_plan_request *request, const berth_ordering *ordering,
+                                 berth_fit fit, berth_plan_result *result, berth_error *error);
+
+#endif
