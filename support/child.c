@@ -40,14 +40,21 @@ struct child {
     channel channels[CHANNEL_COUNT];
 };
 
-static void connect_standard_streams(int output_fd, int reply_fd) {
-    // Moving both out of the way first keeps one dup2 from overwriting the other's source.
-    output_fd = fcntl(output_fd, F_DUPFD_CLOEXEC, CHILD_REPLY_FD + 1);
-    reply_fd = fcntl(reply_fd, F_DUPFD_CLOEXEC, CHILD_REPLY_FD + 1);
-    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-    dup2(output_fd, STDOUT_FILENO);
-    dup2(output_fd, STDERR_FILENO);
-    dup2(reply_fd, CHILD_REPLY_FD);
+static void connect_descriptors(const child_options *options, int output_fd, int reply_fd) {
+    int sources[CHILD_REPLY_FD + 1 + CHILD_MAX_INHERITED] = {
+        open("/dev/null", O_RDONLY | O_CLOEXEC), output_fd, output_fd, reply_fd};
+    int count = CHILD_REPLY_FD + 1;
+    for (size_t i = 0; i < options->inherited_count; ++i) {
+        sources[count++] = options->inherited[i];
+    }
+    // Moving them all out of the way first keeps one dup2 from overwriting another's source.
+    for (int fd = 0; fd < count; ++fd) {
+        sources[fd] = fcntl(sources[fd], F_DUPFD_CLOEXEC, count);
+    }
+    for (int fd = 0; fd < count; ++fd) {
+        dup2(sources[fd], fd);
+        close(sources[fd]);
+    }
 }
 
 static void apply_limits(uint64_t memory_limit) {
@@ -62,7 +69,7 @@ static void apply_limits(uint64_t memory_limit) {
 }
 
 static _Noreturn void run_in_child(const child_options *options, int output_fd, int reply_fd) {
-    connect_standard_streams(output_fd, reply_fd);
+    connect_descriptors(options, output_fd, reply_fd);
     apply_limits(options->memory_limit);
     for (const char *const *entry = options->environment; entry && *entry; ++entry) {
         putenv((char *)*entry);
@@ -89,6 +96,10 @@ static void close_if_open(int *fd) {
 }
 
 berth_status child_start(const child_options *options, child **out_child, berth_error *error) {
+    if (options->inherited_count > CHILD_MAX_INHERITED) {
+        return BERTH_FAIL(error, BERTH_UNSUPPORTED, "a process can be given at most %d open files",
+                          CHILD_MAX_INHERITED);
+    }
     int pipes[CHANNEL_COUNT][2] = {{-1, -1}, {-1, -1}};
     pid_t pid = -1;
     if (pipe2(pipes[OUTPUT], O_CLOEXEC) == 0 && pipe2(pipes[REPLY], O_CLOEXEC) == 0) {
@@ -212,6 +223,10 @@ size_t child_wait_any(child **children, size_t count, child_result *out_result) 
         }
         wait_for_output(children, count);
     }
+}
+
+void child_stop(child *process, child_result *out_result) {
+    finish(process, false, out_result);
 }
 
 berth_status child_run(const child_options *options, child_result *out_result, berth_error *error) {

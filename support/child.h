@@ -8,6 +8,8 @@
 // Where a child writes its answer, apart from whatever a plugin prints.
 enum { CHILD_REPLY_FD = 3 };
 
+enum { CHILD_MAX_INHERITED = 256 };
+
 typedef struct child_options {
     // Either a program, found on PATH, with its arguments, ending in NULL...
     const char *const *argv;
@@ -17,6 +19,8 @@ typedef struct child_options {
     const char *const *environment; // "NAME=value" additions, ending in NULL; may be NULL
     double timeout_seconds;         // 0 for none
     uint64_t memory_limit;          // of address space; 0 for none; ignored under sanitizers
+    const int *inherited;   // descriptors that the child gets after CHILD_REPLY_FD, in order
+    size_t inherited_count; // at most CHILD_MAX_INHERITED
 } child_options;
 
 typedef enum child_ending { CHILD_EXITED, CHILD_SIGNALLED, CHILD_TIMED_OUT } child_ending;
@@ -38,6 +42,9 @@ berth_status child_start(const child_options *options, child **out_child, berth_
 
 // Waits for one of the non-NULL `children` to end, sets its slot to NULL and returns its index.
 size_t child_wait_any(child **children, size_t count, child_result *out_result);
+
+// Kills a child that has not ended yet, and collects it.
+void child_stop(child *process, child_result *out_result);
 
 // Starts a child and waits for it.
 berth_status child_run(const child_options *options, child_result *out_result, berth_error *error);
