@@ -1,3 +1,5 @@
-file(GLOB backend_sources CONFIGURE_DEPENDS backend*.c)
-target_sources(berth_objects PRIVATE ${backend_sources}
-    allocator.c allocator_table.c component.c host_allocator.c memory.c memory_access.c planner.c)
+target_sources(berth_objects PRIVATE
+    allocator.c allocator_table.c backend.c backend_reference.c component.c host_allocator.c
+    memory.c memory_access.c planner.c)
+
+berth_add_unit_test(allocator SOURCES tests/test_allocator.c)
