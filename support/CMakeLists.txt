@@ -5,3 +5,7 @@ target_include_directories(berth_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(berth_support PUBLIC berth_internal)
 target_compile_definitions(berth_support PRIVATE
     BERTH_BUNDLE_DESTINATION="${BERTH_BUNDLE_DESTINATION}")
+
+foreach(name IN ITEMS child file text)
+    berth_add_unit_test(support_${name} SOURCES tests/test_${name}.c LIBRARIES berth_support)
+endforeach()
