@@ -1,0 +1,182 @@
+#include "cases/allocator/fixture.h"
+
+#include <sys/prctl.h>
+#include <time.h>
+
+enum { ASSURED_HOST_BLOCKS = 4096, ASSURED_DEVICE_BLOCKS = 256 };
+enum { COSTLY_DIVISOR = 16, THOROUGH_FACTOR = 10 };
+
+void attach_allocator(allocator_fixture *t, berth_allocator *allocator) {
+    berth_allocator_instance instance = berth_allocator_unwrap(allocator);
+    const berth_allocator_info *info = berth_allocator_describe(allocator);
+    bool ordinary = info->source == BERTH_SOURCE_MALLOC && !info->device_name &&
+                    info->host_access == BERTH_ACCESS_DIRECT;
+    *t = (allocator_fixture){
+        .allocator = allocator,
+        .ops = instance.ops,
+        .self = instance.self,
+        .info = *info,
+        .max_alignment = case_max_alignment(info->max_alignment),
+        .assured_bytes = info->max_size ? berth_min(64 * MIB, info->max_size / 2) : 64 * MIB,
+        .assured_blocks = ordinary ? ASSURED_HOST_BLOCKS : ASSURED_DEVICE_BLOCKS,
+        .costly = !ordinary || SANITIZED,
+    };
+}
+
+void detach_allocator(allocator_fixture *t) {
+    berth_allocator_release(t->allocator);
+    t->allocator = NULL;
+}
+
+static void set_up(void *fixture) {
+    // With huge pages, touching one byte of a large block would make 2 MiB resident.
+    (void)prctl(PR_SET_THP_DISABLE, 1UL, 0UL, 0UL, 0UL);
+    attach_allocator(fixture, case_open_allocator());
+}
+
+static void tear_down(void *fixture) {
+    detach_allocator(fixture);
+}
+
+GROUP(allocator, .kinds = TARGET_ALLOCATOR, .setup = set_up, .teardown = tear_down,
+      .checks_leaks = true);
+
+void needs_threads(const allocator_fixture *t) {
+    case_needs(FEATURE_THREADS, t->info.capabilities & BERTH_ALLOCATOR_THREADS);
+}
+
+uint64_t effort(const allocator_fixture *t, uint64_t usual) {
+    uint64_t amount = case_scale(usual, usual * THOROUGH_FACTOR);
+    return t->costly ? berth_max(1, amount / COSTLY_DIVISOR) : amount;
+}
+
+double processor_seconds(void) {
+    struct timespec used = {0, 0};
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    return (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
+}
+
+uint64_t assured_size(const allocator_fixture *t, uint64_t size, size_t count) {
+    return berth_max(1, berth_min(size, t->assured_bytes / count));
+}
+
+uint64_t usable_alignment(const allocator_fixture *t, uint64_t alignment) {
+    return berth_min(alignment, t->max_alignment);
+}
+
+static uint64_t random_power_of_two(berth_random *random, uint64_t most) {
+    uint64_t exponents = 64 - (uint64_t)__builtin_clzll(most);
+    return UINT64_C(1) << berth_random_below(random, exponents);
+}
+
+uint64_t random_size(berth_random *random, uint64_t most) {
+    uint64_t magnitude = random_power_of_two(random, most);
+    uint64_t size = magnitude + berth_random_below(random, magnitude);
+    if (magnitude >= 8 && berth_random_below(random, 3) == 0) {
+        size = size - size % (magnitude / 4) + berth_random_below(random, 3) - 1;
+    }
+    return berth_min(size, most);
+}
+
+uint64_t random_alignment(const allocator_fixture *t, berth_random *random, uint64_t most) {
+    return random_power_of_two(random, usable_alignment(t, most));
+}
+
+request_text describe_request(request asked) {
+    request_text described;
+    (void)snprintf(described.text, sizeof described.text,
+                   "%s(size=%" PRIu64 ", alignment=%" PRIu64 ")",
+                   asked.zeroed ? "allocate_zeroed" : "allocate", asked.size, asked.alignment);
+    return described;
+}
+
+request_text describe_block(const berth_block *block) {
+    request_text described;
+    (void)snprintf(described.text, sizeof described.text,
+                   "%" PRIu64 " bytes at 0x%" PRIx64 " (alignment %" PRIu64 ")", block->size,
+                   block->address, block->alignment);
+    return described;
+}
+
+// What is wrong with the fields of a new block, or NULL.
+static const char *find_misdescription(const allocator_fixture *t, request asked,
+                                       const berth_block *block) {
+    bool direct = t->info.host_access == BERTH_ACCESS_DIRECT;
+    if (block->size != asked.size || block->alignment != asked.alignment) {
+        return "a block whose size or alignment is not the one requested";
+    }
+    if (block->source != (uint32_t)t->info.source) {
+        return "a block whose source is not the one declared";
+    }
+    if (direct && !block->host && asked.size > 0) {
+        return "success and a null pointer";
+    }
+    if (!direct && block->host) {
+        return "a host pointer, though it does not declare direct access";
+    }
+    if (direct && block->fd == BERTH_NO_FD && block->address != (uintptr_t)block->host) {
+        return "a block whose address is not its pointer";
+    }
+    uint64_t address_limit = block->host ? UINTPTR_MAX : UINT64_MAX;
+    if (!berth_range_fits(block->address, block->size, address_limit)) {
+        return "a block that runs past the end of the address space";
+    }
+    return NULL;
+}
+
+static berth_status call_table(const allocator_fixture *t, request asked, berth_block *out_block) {
+    case_error.message[0] = '\0';
+    return (asked.zeroed ? t->ops->allocate_zeroed : t->ops->allocate)(
+        t->self, asked.size, asked.alignment, out_block, &case_error);
+}
+
+berth_status request_block(const allocator_fixture *t, request asked, berth_block *out_block) {
+    // A field that the allocator forgets to set must not look right by chance.
+    memset(out_block, 0x5a, sizeof *out_block);
+    berth_status status = call_table(t, asked, out_block);
+    if (status != BERTH_OK) {
+        return status;
+    }
+    EXPECT(asked.size < IMPOSSIBLE_SIZE,
+           "%s returned 0x%" PRIx64 ", though no machine has that much memory (ALLOC-8)",
+           describe_request(asked).text, out_block->address);
+    const char *fault = find_misdescription(t, asked, out_block);
+    EXPECT(!fault, "%s returned %s (ALLOC-2)", describe_request(asked).text, fault);
+
+    uint64_t address = out_block->address;
+    if (address % asked.alignment == 0) {
+        address = (uintptr_t)out_block->host;
+    }
+    EXPECT(address % asked.alignment == 0,
+           "%s returned 0x%" PRIx64 ", which is misaligned: %" PRIu64 " bytes off (ALLOC-3)",
+           describe_request(asked).text, address, address % asked.alignment);
+    return BERTH_OK;
+}
+
+bool obtain_block(const allocator_fixture *t, request asked, bool may_refuse,
+                  berth_block *out_block) {
+    berth_status status = request_block(t, asked, out_block);
+    EXPECT(status == BERTH_OK || (status == BERTH_OUT_OF_MEMORY && may_refuse),
+           "%s should succeed%s, but returned \"%s\": %s", describe_request(asked).text,
+           may_refuse ? " or be out of memory" : "", berth_status_name(status), case_error.message);
+    return status == BERTH_OK;
+}
+
+void expect_refusal(const allocator_fixture *t, request asked, berth_status expected) {
+    berth_block block = {0};
+    case_doing("%s", describe_request(asked).text);
+    berth_status status = call_table(t, asked, &block);
+    EXPECT(status != BERTH_OK, "%s should be refused as \"%s\", but returned 0x%" PRIx64,
+           describe_request(asked).text, berth_status_name(expected), block.address);
+    EXPECT(status == expected, "%s should be refused as \"%s\", not as \"%s\": %s",
+           describe_request(asked).text, berth_status_name(expected), berth_status_name(status),
+           case_error.message);
+}
+
+void expect_disjoint(const berth_block *earlier, const berth_block *later) {
+    uint64_t start = berth_max(earlier->address, later->address);
+    uint64_t end = berth_min(earlier->address + earlier->size, later->address + later->size);
+    EXPECT(earlier->fd != later->fd || start >= end,
+           "two live blocks overlap by %" PRIu64 " bytes: %s and %s (ALLOC-4)", end - start,
+           describe_block(earlier).text, describe_block(later).text);
+}

@@ -1,0 +1,227 @@
+// Freed memory is used again or given back, whatever its size and whichever thread frees it.
+#include <pthread.h>
+
+#include "cases/allocator/steady.h"
+
+enum { MAX_REQUESTS = 512 };
+
+// The requests of a round. `at_once` of them are live together.
+typedef struct workload {
+    request requests[MAX_REQUESTS];
+    held_block held[MAX_REQUESTS];
+    size_t count;
+    size_t at_once;
+} workload;
+
+static workload *new_workload(size_t at_once) {
+    workload *work = case_scratch(1, sizeof *work);
+    work->at_once = at_once;
+    return work;
+}
+
+static void add_block(const allocator_fixture *t, workload *work, uint64_t size,
+                      uint64_t alignment) {
+    bool sampled = !t->costly || work->count < 4 || berth_random_below(case_random(), 16) == 0;
+    if (sampled && work->count < MAX_REQUESTS) {
+        uint64_t assured = size ? assured_size(t, size, work->at_once) : 0;
+        work->requests[work->count++] = (request){assured, alignment, false};
+    }
+}
+
+static void free_all(const allocator_fixture *t, workload *work) {
+    for (size_t i = 0; i < work->at_once; ++i) {
+        let_go(t, &work->held[i]);
+    }
+}
+
+static void allocate_all(const allocator_fixture *t, workload *work) {
+    for (size_t i = 0; i < work->count; ++i) {
+        held_block *slot = &work->held[i % work->at_once];
+        let_go(t, slot);
+        *slot = hold_in_round(t, work->requests[i].size, work->requests[i].alignment);
+    }
+}
+
+static void allocate_and_free(const allocator_fixture *t, void *work) {
+    allocate_all(t, work);
+    free_all(t, work);
+}
+
+CASE(allocator, steady__small_blocks, "ALLOC-12") {
+    workload *work = new_workload(64);
+    for (uint64_t size = 0; size <= 1024; size += size < 32 ? 1 : 8) {
+        add_block(t, work, size, 8);
+        add_block(t, work, size + 1, 16);
+    }
+    expect_steady(t, "blocks of up to 1 KiB", effort(t, 256), allocate_and_free, work);
+}
+
+CASE(allocator, steady__medium_blocks, "ALLOC-12") {
+    workload *work = new_workload(8);
+    for (uint64_t power = KIB; power < 256 * KIB; power *= 2) {
+        for (uint64_t size = power; size < 2 * power; size += power / 8) {
+            add_block(t, work, size, 16);
+            add_block(t, work, size + power / 16 + 1, 64);
+        }
+    }
+    expect_steady(t, "blocks of 1 to 256 KiB", effort(t, 16), allocate_and_free, work);
+}
+
+CASE(allocator, steady__large_blocks, "ALLOC-12") {
+    workload *work = new_workload(1);
+    for (uint64_t size = 256 * KIB; size <= (t->costly ? 2 * MIB : 64 * MIB); size *= 2) {
+        add_block(t, work, size, 16);
+        add_block(t, work, size + size / 2 + 1, 64);
+    }
+    expect_steady(t, "blocks of 256 KiB and more", effort(t, 16), allocate_and_free, work);
+}
+
+// The padding before an aligned block is easily forgotten when the block is freed.
+CASE(allocator, steady__aligned_blocks, "ALLOC-12") {
+    workload *work = new_workload(3);
+    for (uint64_t alignment = 32; alignment <= 2 * MIB; alignment *= 2) {
+        add_block(t, work, 24, alignment);
+        add_block(t, work, alignment + 24, alignment);
+    }
+    expect_steady(t, "blocks with large alignments", effort(t, 16), allocate_and_free, work);
+}
+
+// A free list that holds only so many blocks may drop the rest.
+static void allocate_a_crowd(const allocator_fixture *t, void *context) {
+    held_block *crowd = context;
+    for (size_t i = 0; i < t->assured_blocks; ++i) {
+        crowd[i] = hold_in_round(t, assured_size(t, 96, t->assured_blocks), 16);
+    }
+    for (size_t i = 0; i < t->assured_blocks; ++i) {
+        let_go(t, &crowd[i]);
+    }
+}
+
+CASE(allocator, steady__many_blocks_at_once, "ALLOC-12") {
+    held_block *crowd = case_scratch(t->assured_blocks, sizeof *crowd);
+    expect_steady(t, "many small blocks that are live together", 1, allocate_a_crowd, crowd);
+}
+
+static void be_refused(const allocator_fixture *t, void *context) {
+    (void)context;
+    for (int i = 0; i < 32; ++i) {
+        berth_block block;
+        request asked = {i % 2 ? UINT64_MAX : IMPOSSIBLE_SIZE, 1, false};
+        obtain_block(t, asked, true, &block);
+    }
+    held_block held = hold_in_round(t, 64, 16);
+    let_go(t, &held);
+}
+
+CASE(allocator, steady__refused_requests, "ALLOC-12") {
+    expect_steady(t, "requests that are refused", effort(t, 64), be_refused, NULL);
+}
+
+// A cache that serves only an exact size grows with every new shape.
+CASE(allocator, steady__changing_sizes, "ALLOC-12") {
+    const uint64_t largest = assured_size(t, t->costly ? 2 * MIB : 8 * MIB, 2);
+    // One size first fills any quarantine, so that what grows afterwards is due to the changes.
+    workload *work = new_workload(1);
+    for (int i = 0; i < 8; ++i) {
+        add_block(t, work, largest, 64);
+    }
+    expect_steady(t, "blocks of one size", 1, allocate_and_free, work);
+
+    footprint before = measure_footprint(t);
+    const uint64_t steps = 512;
+    for (uint64_t step = 0; step < steps; ++step) {
+        held_block held = hold(t, largest / 2 + largest / 2 * step / steps, 64);
+        let_go(t, &held);
+    }
+    footprint after = measure_footprint(t);
+    // Keeping every block would take 384 times the largest.
+    const uint64_t allowed = berth_max(192 * largest, 256 * MIB);
+    static const gauge judged[] = {GAUGE_MAPPED, GAUGE_HELD};
+    for (size_t i = 0; i < BERTH_COUNT_OF(judged); ++i) {
+        EXPECT(after.gauges[judged[i]] <= before.gauges[judged[i]] + allowed,
+               "memory grew by %" PRIu64 " bytes over %" PRIu64 " different sizes, with one block "
+               "of at most %" PRIu64 " bytes live at a time",
+               after.gauges[judged[i]] - before.gauges[judged[i]], steps, largest);
+    }
+}
+
+// ---- With other threads ----
+
+typedef struct partnership {
+    const allocator_fixture *t;
+    workload *work;
+    pthread_barrier_t turn;
+    bool finished;
+} partnership;
+
+static partnership *new_partnership(const allocator_fixture *t) {
+    needs_threads(t);
+    partnership *partners = case_scratch(1, sizeof *partners);
+    partners->t = t;
+    partners->work = new_workload(200);
+    for (uint64_t size = 8; size <= 300 * KIB; size += 1 + size / 12) {
+        add_block(t, partners->work, size, size % 2 ? 16 : 64);
+    }
+    return partners;
+}
+
+static pthread_t start_thread(void *(*work)(void *partners), partnership *partners) {
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, work, partners) != 0) {
+        case_skip("the system would not start another thread");
+    }
+    return thread;
+}
+
+static void *free_each_round(void *context) {
+    partnership *partners = context;
+    for (;;) {
+        pthread_barrier_wait(&partners->turn);
+        if (partners->finished) {
+            return NULL;
+        }
+        free_all(partners->t, partners->work);
+        pthread_barrier_wait(&partners->turn);
+    }
+}
+
+static void allocate_for_partner(const allocator_fixture *t, void *context) {
+    partnership *partners = context;
+    allocate_all(t, partners->work);
+    pthread_barrier_wait(&partners->turn);
+    pthread_barrier_wait(&partners->turn);
+}
+
+// Blocks pile up in the cache of a thread that only ever frees.
+CASE(allocator, threads__steady_with_a_consumer, "ALLOC-15") {
+    partnership *partners = new_partnership(t);
+    pthread_barrier_init(&partners->turn, NULL, 2);
+    pthread_t consumer = start_thread(free_each_round, partners);
+    expect_steady(t, "blocks that another thread frees", effort(t, 16), allocate_for_partner,
+                  partners);
+    partners->finished = true;
+    pthread_barrier_wait(&partners->turn);
+    pthread_join(consumer, NULL);
+    pthread_barrier_destroy(&partners->turn);
+}
+
+static void *use_and_leave_some(void *context) {
+    partnership *partners = context;
+    allocate_all(partners->t, partners->work);
+    for (size_t i = 0; i < partners->work->at_once; i += 2) {
+        let_go(partners->t, &partners->work->held[i]);
+    }
+    return NULL;
+}
+
+static void allocate_on_a_new_thread(const allocator_fixture *t, void *context) {
+    partnership *partners = context;
+    pthread_join(start_thread(use_and_leave_some, partners), NULL);
+    free_all(t, partners->work);
+}
+
+// A thread's cache is lost when the thread ends.
+CASE(allocator, threads__steady_as_threads_end, "ALLOC-15") {
+    expect_steady(t, "a thread that allocates and ends", effort(t, 16), allocate_on_a_new_thread,
+                  new_partnership(t));
+}

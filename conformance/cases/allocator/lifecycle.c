@@ -1,0 +1,81 @@
+// Opening and closing instances, and what an allocator owes the host heap.
+#include "cases/allocator/steady.h"
+#include "core/fail.h"
+
+static void open_use_and_close(allocator_fixture *t) {
+    attach_allocator(t, case_open_allocator());
+    expect_usable(t);
+    detach_allocator(t);
+}
+
+CASE_WITH(allocator, instances__open_after_close, "ALLOC-22", .bare = true) {
+    for (int time = 1; time <= 3; ++time) {
+        case_doing("opening, using and closing instance %d", time);
+        open_use_and_close(t);
+    }
+}
+
+// `t` stays open, so that the plugin is not unloaded and whatever it leaks adds up.
+CASE(allocator, instances__close_releases_everything, "ALLOC-22") {
+    enum { TIMES = 70 };
+    allocator_fixture other;
+    open_use_and_close(&other);
+    footprint before = measure_footprint(t);
+    for (int time = 1; time <= TIMES; ++time) {
+        case_doing("opening, using and closing instance %d", time);
+        open_use_and_close(&other);
+    }
+    footprint after = measure_footprint(t);
+    EXPECT(after.gauges[GAUGE_HOST_BLOCKS] <= before.gauges[GAUGE_HOST_BLOCKS],
+           "%d closed instances left %" PRIu64 " blocks on the host heap", TIMES,
+           after.gauges[GAUGE_HOST_BLOCKS] - before.gauges[GAUGE_HOST_BLOCKS]);
+    EXPECT(after.gauges[GAUGE_DESCRIPTORS] < before.gauges[GAUGE_DESCRIPTORS] + TIMES / 2,
+           "%d closed instances left %" PRIu64 " file descriptors open", TIMES,
+           after.gauges[GAUGE_DESCRIPTORS] - before.gauges[GAUGE_DESCRIPTORS]);
+}
+
+CASE(allocator, instances__are_independent, "ALLOC-22") {
+    allocator_fixture other;
+    held_block older = hold(t, assured_size(t, 3000, 4), 16);
+    attach_allocator(&other, case_open_allocator());
+    held_block theirs = hold(&other, older.block.size, 16);
+    held_block newer = hold(t, older.block.size, 16);
+    let_go(&other, &theirs);
+    detach_allocator(&other);
+    case_doing("using an instance after another was closed");
+    expect_usable(t);
+    let_go(t, &older);
+    let_go(t, &newer);
+}
+
+static berth_status open_and_allocate(void *context) {
+    enum { BLOCKS = 10 };
+    (void)context;
+    berth_allocator *opened = NULL;
+    BERTH_TRY(target_open_allocator(case_target(), case_settings(), &opened, &case_error));
+    allocator_fixture instance;
+    attach_allocator(&instance, opened);
+
+    berth_status status = BERTH_OK;
+    berth_block blocks[BLOCKS];
+    size_t count = 0;
+    while (count < BLOCKS && status == BERTH_OK) {
+        request asked = {assured_size(&instance, UINT64_C(10) << (2 * count % 18), BLOCKS), 1,
+                         false};
+        status = request_block(&instance, asked, &blocks[count]);
+        count += status == BERTH_OK;
+    }
+    // Freeing has no way to report a failure, so it must work while the heap still fails.
+    for (size_t i = 0; i < count; ++i) {
+        instance.ops->free(instance.self, &blocks[i]);
+    }
+    instance.ops->trim(instance.self);
+    case_heap_recover();
+    expect_usable(&instance);
+    detach_allocator(&instance);
+    return status;
+}
+
+CASE(allocator, host_heap__each_allocation_fails, "ALLOC-23") {
+    case_fail_each_allocation(open_and_allocate, NULL);
+}
