@@ -5,9 +5,17 @@
 #include "core/fail.h"
 
 static const berth_planner_ops *const builtins[] = {
-    &berth_bump_planner,     &berth_first_fit_planner,   &berth_wic_planner,
-    &berth_constant_planner, &berth_single_axis_planner, &berth_tflm_greedy_planner,
-    &berth_best_fit_planner, &berth_auto_planner,        NULL,
+    &berth_bump_planner,
+    &berth_first_fit_planner,
+    &berth_wic_planner,
+    &berth_constant_planner,
+    &berth_single_axis_planner,
+    &berth_tflm_greedy_planner,
+    &berth_best_fit_planner,
+    &berth_skyline_planner,
+    &berth_exact_planner,
+    &berth_auto_planner,
+    NULL,
 };
 
 // onert's names differ from ours only in letter case and hyphens.

@@ -11,6 +11,8 @@ extern const berth_planner_ops berth_constant_planner;
 extern const berth_planner_ops berth_single_axis_planner;
 extern const berth_planner_ops berth_tflm_greedy_planner;
 extern const berth_planner_ops berth_best_fit_planner;
+extern const berth_planner_ops berth_skyline_planner;
+extern const berth_planner_ops berth_exact_planner;
 extern const berth_planner_ops berth_auto_planner;
 
 // What every built-in planner declares, as the `capabilities` entry of its table.

@@ -1,0 +1,67 @@
+#include "plan/planners/search/budget.h"
+
+#include "core/arithmetic.h"
+#include "core/clock.h"
+
+#define WORK_BETWEEN_CHECKS (BERTH_WORK_PER_MILLISECOND / 2)
+
+void berth_race_start(berth_race *race, const berth_plan_request *request, uint64_t default_work) {
+    double limit = request->time_limit_seconds;
+    *race = (berth_race){.request = request,
+                         .deadline = limit > 0 ? berth_clock_seconds() + limit : 0,
+                         .lock = PTHREAD_MUTEX_INITIALIZER,
+                         .work_limit = limit == 0 ? default_work : UINT64_MAX,
+                         .best_bytes = UINT64_MAX};
+}
+
+void berth_race_end(berth_race *race) {
+    pthread_mutex_destroy(&race->lock);
+}
+
+static bool caller_wants_more(berth_race *race) {
+    const berth_plan_request *request = race->request;
+    pthread_mutex_lock(&race->lock);
+    uint64_t best_bytes = race->best_bytes;
+    uint64_t proved_bound = race->proved_bound;
+    pthread_mutex_unlock(&race->lock);
+    return !request->progress ||
+           request->progress(request->progress_data, best_bytes, proved_bound);
+}
+
+bool berth_budget_check(berth_budget *budget) {
+    berth_race *race = budget->race;
+    if (budget->interrupted) {
+        return false;
+    }
+    if ((race->deadline > 0 && berth_clock_seconds() >= race->deadline) ||
+        (budget->reports && !caller_wants_more(race))) {
+        berth_budget_interrupt(budget);
+    }
+    pthread_mutex_lock(&race->lock);
+    budget->interrupted = race->interrupted;
+    budget->stopped = race->interrupted || budget->spent > race->work_limit;
+    pthread_mutex_unlock(&race->lock);
+    budget->next_check = budget->stopped ? 0 : budget->spent + WORK_BETWEEN_CHECKS;
+    return !budget->stopped;
+}
+
+void berth_budget_publish(berth_budget *budget, uint64_t best_bytes, uint64_t proved_bound) {
+    berth_race *race = budget->race;
+    pthread_mutex_lock(&race->lock);
+    race->best_bytes = berth_min(race->best_bytes, best_bytes);
+    race->proved_bound = berth_max(race->proved_bound, proved_bound);
+    pthread_mutex_unlock(&race->lock);
+}
+
+void berth_budget_finish(berth_budget *budget) {
+    berth_race *race = budget->race;
+    pthread_mutex_lock(&race->lock);
+    race->work_limit = berth_min(race->work_limit, budget->spent);
+    pthread_mutex_unlock(&race->lock);
+}
+
+void berth_budget_interrupt(berth_budget *budget) {
+    pthread_mutex_lock(&budget->race->lock);
+    budget->race->interrupted = true;
+    pthread_mutex_unlock(&budget->race->lock);
+}

@@ -1,0 +1,254 @@
+#include "plan/planners/search/fill/fill.h"
+
+#include <string.h>
+
+#include "core/arithmetic.h"
+#include "plan/planners/search/fill/point_tree.h"
+#include "plan/planners/search/queue.h"
+
+enum { WORK_PER_STEP = 60, WORK_PER_VISIT = 4, PAUSES_PER_ITEM = 16 };
+
+// Even an interrupted search may do this much work for a decent first plan.
+#define GRACE_WORK (5 * BERTH_WORK_PER_MILLISECOND)
+
+// A flat stretch of the skyline, filed under its first section.
+typedef struct segment {
+    uint64_t level;
+    uint32_t end; // 0 where no segment starts
+    uint32_t previous;
+} segment;
+
+// Pinned items never join the skyline. An item that would run into one sleeps until the lowest
+// level has passed that pin's top.
+struct berth_fill {
+    const berth_model *model;
+    berth_point_tree waiting; // unplaced items that are awake, as (first, end)
+    berth_point_tree pins;    // pinned items not yet passed, as (end, first), the lowest first
+    segment *segments;
+    berth_queue lowest;   // segments by level; may hold outdated entries
+    berth_queue sleepers; // points of `waiting`, by the level at which they wake
+    berth_queue pin_tops; // points of `pins`, by their tops
+
+    // These describe the run in progress.
+    const uint64_t *priorities;
+    uint64_t *offsets;
+    uint32_t unplaced_count;
+    uint64_t top;
+    uint64_t pauses_left;
+    berth_fill_outcome outcome;
+};
+
+berth_fill *berth_fill_create(const berth_model *model) {
+    berth_fill *fill = NULL;
+    if (!BERTH_ALLOCATE(fill, 1)) {
+        return NULL;
+    }
+    fill->model = model;
+    uint32_t pin_count = 0;
+    for (uint32_t i = 0; i < model->item_count; ++i) {
+        pin_count += model->items[i].pinned;
+    }
+    bool ok = BERTH_ALLOCATE(fill->waiting.points, model->item_count - pin_count) &&
+              BERTH_ALLOCATE(fill->pins.points, pin_count) &&
+              BERTH_ALLOCATE(fill->segments, (size_t)model->section_count + 1);
+    for (uint32_t i = 0; ok && i < model->item_count; ++i) {
+        berth_period span = model->items[i].span;
+        if (model->items[i].pinned) {
+            fill->pins.points[fill->pins.count++] = (berth_point){span.end, span.first, i, 0};
+        } else {
+            fill->waiting.points[fill->waiting.count++] = (berth_point){span.first, span.end, i, 0};
+        }
+    }
+    if (!ok || !berth_point_tree_build(&fill->waiting) || !berth_point_tree_build(&fill->pins)) {
+        berth_fill_destroy(fill);
+        return NULL;
+    }
+    return fill;
+}
+
+void berth_fill_destroy(berth_fill *fill) {
+    if (fill) {
+        berth_point_tree_clear(&fill->waiting);
+        berth_point_tree_clear(&fill->pins);
+        berth_heap_free(fill->segments);
+        berth_queue_clear(&fill->lowest);
+        berth_queue_clear(&fill->sleepers);
+        berth_queue_clear(&fill->pin_tops);
+        berth_heap_free(fill);
+    }
+}
+
+static void enqueue(berth_fill *fill, berth_queue *queue, uint64_t level, uint32_t index) {
+    if (!berth_queue_push(queue, level, index)) {
+        fill->outcome = BERTH_FILL_OUT_OF_MEMORY;
+    }
+}
+
+static void set_segment(berth_fill *fill, berth_period span, uint64_t level) {
+    if (span.first < span.end) {
+        fill->segments[span.first].level = level;
+        fill->segments[span.first].end = span.end;
+        fill->segments[span.end].previous = span.first;
+        enqueue(fill, &fill->lowest, level, span.first);
+    }
+}
+
+static void begin(berth_fill *fill) {
+    const berth_model *model = fill->model;
+    fill->outcome = BERTH_FILL_DONE;
+    fill->lowest.count = fill->sleepers.count = fill->pin_tops.count = 0;
+    fill->unplaced_count = fill->waiting.count;
+    fill->pauses_left = (uint64_t)model->item_count * PAUSES_PER_ITEM;
+    fill->top = 0;
+    for (uint32_t i = 0; i < fill->waiting.count; ++i) {
+        fill->waiting.points[i].priority = fill->priorities[fill->waiting.points[i].item];
+    }
+    for (uint32_t i = 0; i < fill->pins.count; ++i) {
+        berth_point *point = &fill->pins.points[i];
+        const berth_item *item = &model->items[point->item];
+        point->priority = berth_falling_key(item->pin);
+        fill->offsets[point->item] = item->pin;
+        fill->top = berth_max(fill->top, item->pin + item->size);
+        enqueue(fill, &fill->pin_tops, item->pin + item->size, i);
+    }
+    berth_point_tree_refresh(&fill->waiting);
+    berth_point_tree_refresh(&fill->pins);
+    memset(fill->segments, 0, model->section_count * sizeof *fill->segments);
+    set_segment(fill, (berth_period){0, model->section_count}, 0);
+}
+
+// Joins the segment that starts at `first` with its neighbours of the same level.
+static berth_period join_level_neighbours(berth_fill *fill, uint32_t first) {
+    segment *segments = fill->segments;
+    uint64_t level = segments[first].level;
+    berth_period span = {first, segments[first].end};
+    while (span.end < fill->model->section_count && segments[span.end].level == level) {
+        segment *next = &segments[span.end];
+        span.end = next->end;
+        next->end = 0;
+    }
+    while (span.first > 0 && segments[segments[span.first].previous].level == level) {
+        segments[span.first].end = 0;
+        span.first = segments[span.first].previous;
+    }
+    return span;
+}
+
+static void pass_level(berth_fill *fill, uint64_t level) {
+    while (fill->pin_tops.count > 0 && fill->pin_tops.entries[0].key <= level) {
+        berth_point_tree_set(&fill->pins, (uint32_t)berth_queue_pop(&fill->pin_tops).index, 0);
+    }
+    while (fill->sleepers.count > 0 && fill->sleepers.entries[0].key <= level) {
+        uint32_t point = (uint32_t)berth_queue_pop(&fill->sleepers).index;
+        berth_point_tree_set(&fill->waiting, point,
+                             fill->priorities[fill->waiting.points[point].item]);
+    }
+}
+
+// The level at which a segment that nothing fits on gets its next chance.
+static uint64_t next_level(berth_fill *fill, berth_period span) {
+    uint64_t level = UINT64_MAX;
+    if (span.first > 0) {
+        level = fill->segments[fill->segments[span.first].previous].level;
+    }
+    if (span.end < fill->model->section_count) {
+        level = berth_min(level, fill->segments[span.end].level);
+    }
+    // Pausing every segment for every sleeper could take quadratic time, so pauses are rationed.
+    if (fill->sleepers.count > 0 && fill->sleepers.entries[0].key < level &&
+        (fill->pauses_left > 0 || level == UINT64_MAX)) {
+        fill->pauses_left -= fill->pauses_left > 0;
+        level = fill->sleepers.entries[0].key;
+    }
+    return level;
+}
+
+// Finds where the item starts and ends if it rests on `level`. Abandons the fill on overflow.
+static bool rest_on(berth_fill *fill, uint32_t index, uint64_t level, uint64_t *out_top) {
+    const berth_item *item = &fill->model->items[index];
+    if (!berth_checked_round_up(level, item->alignment, &fill->offsets[index]) ||
+        !berth_checked_add(fill->offsets[index], item->size, out_top)) {
+        fill->outcome = BERTH_FILL_ABANDONED;
+        return false;
+    }
+    return true;
+}
+
+// The lowest pinned item that is in the way of one that lives in `span` and ends at `top`, or NULL.
+static const berth_item *pin_in_the_way(berth_fill *fill, berth_period span, uint64_t top) {
+    if (fill->pin_tops.count == 0) {
+        return NULL;
+    }
+    uint32_t point = berth_point_tree_best(&fill->pins, span.first + 1, span.end - 1);
+    if (point == BERTH_NONE) {
+        return NULL;
+    }
+    const berth_item *pinned = &fill->model->items[fill->pins.points[point].item];
+    return pinned->pin < top ? pinned : NULL;
+}
+
+static void build_on(berth_fill *fill, berth_period span, uint64_t level) {
+    uint32_t point = berth_point_tree_best(&fill->waiting, span.first, span.end);
+    if (point == BERTH_NONE) {
+        set_segment(fill, span, next_level(fill, span));
+        return;
+    }
+    berth_point chosen = fill->waiting.points[point];
+    berth_period life = {chosen.x, chosen.y};
+    uint64_t top = 0;
+    if (!rest_on(fill, chosen.item, level, &top)) {
+        return;
+    }
+    berth_point_tree_set(&fill->waiting, point, 0);
+    const berth_item *pinned = pin_in_the_way(fill, life, top);
+    if (pinned) {
+        enqueue(fill, &fill->sleepers, pinned->pin + pinned->size, point);
+        set_segment(fill, span, level);
+        return;
+    }
+    --fill->unplaced_count;
+    fill->top = berth_max(fill->top, top);
+    set_segment(fill, (berth_period){span.first, life.first}, level);
+    set_segment(fill, life, top);
+    set_segment(fill, (berth_period){life.end, span.end}, level);
+}
+
+static void stack_the_rest(berth_fill *fill) {
+    pass_level(fill, UINT64_MAX);
+    for (uint32_t i = 0; i < fill->waiting.count && fill->outcome == BERTH_FILL_DONE; ++i) {
+        if (fill->waiting.points[i].priority != 0) {
+            rest_on(fill, fill->waiting.points[i].item, fill->top, &fill->top);
+        }
+    }
+    fill->unplaced_count = 0;
+}
+
+berth_fill_outcome berth_fill_run(berth_fill *fill, const uint64_t *priorities, bool needed,
+                                  berth_budget *budget, uint64_t *out_offsets) {
+    fill->priorities = priorities;
+    fill->offsets = out_offsets;
+    begin(fill);
+    while (fill->unplaced_count > 0 && fill->outcome == BERTH_FILL_DONE) {
+        berth_keyed entry = berth_queue_pop(&fill->lowest);
+        const segment *lowest = &fill->segments[entry.index];
+        if (lowest->end == 0 || lowest->level != entry.key) {
+            continue;
+        }
+        pass_level(fill, entry.key);
+        build_on(fill, join_level_neighbours(fill, (uint32_t)entry.index), entry.key);
+
+        budget->spent +=
+            WORK_PER_STEP + (fill->waiting.visits + fill->pins.visits) * WORK_PER_VISIT;
+        fill->waiting.visits = fill->pins.visits = 0;
+        if (berth_budget_remains(budget) || fill->outcome != BERTH_FILL_DONE) {
+            continue;
+        }
+        if (!needed) {
+            return BERTH_FILL_ABANDONED;
+        }
+        if (budget->interrupted && budget->spent > GRACE_WORK) {
+            stack_the_rest(fill);
+        }
+    }
+    return fill->outcome;
+}

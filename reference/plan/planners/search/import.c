@@ -1,0 +1,218 @@
+#include "plan/planners/search/import.h"
+
+#include "core/arithmetic.h"
+#include "plan/overflow.h"
+#include "plan/pieces.h"
+
+static uint64_t divide_up(uint64_t value, uint64_t divisor) {
+    return value / divisor + (value % divisor != 0);
+}
+
+static bool has_window(const berth_gap *gap) {
+    return gap->window_lower < gap->window_upper;
+}
+
+// What every offset must be a multiple of. Nothing can use the bytes between the end of a buffer
+// and the next such multiple, so sizes may be rounded up to it; but a window could, which gives 1.
+static uint64_t common_alignment(const berth_plan_request *request) {
+    uint64_t common = 0;
+    for (size_t i = 0; i < request->buffer_count && common != 1; ++i) {
+        const berth_buffer *buffer = &request->buffers[i];
+        common = buffer->size ? berth_gcd(buffer->alignment, common) : common;
+        for (size_t gap = 0; gap < buffer->gap_count; ++gap) {
+            common = has_window(&buffer->gaps[gap]) ? 1 : common;
+        }
+    }
+    return berth_max(common, 1);
+}
+
+// In a plan where nothing can sink, each offset is made of pins, sizes and windows, rounded up to
+// alignments. The unit divides them all, but for the alignments that divide it.
+static uint64_t find_unit(const berth_plan_request *request) {
+    uint64_t common = common_alignment(request);
+    uint64_t multiple = 0;
+    for (size_t i = 0; i < request->buffer_count; ++i) {
+        const berth_buffer *buffer = &request->buffers[i];
+        multiple = berth_gcd(divide_up(buffer->size, common), multiple);
+        if (buffer->pinned && buffer->size) {
+            multiple = berth_gcd(buffer->pinned_offset / common, multiple);
+        }
+        for (size_t gap = 0; gap < buffer->gap_count; ++gap) {
+            if (has_window(&buffer->gaps[gap])) {
+                multiple = berth_gcd(buffer->gaps[gap].window_lower, multiple);
+                multiple = berth_gcd(buffer->gaps[gap].window_upper, multiple);
+            }
+        }
+    }
+    uint64_t unit = 0;
+    if (!berth_checked_multiply(berth_max(multiple, 1), common, &unit)) {
+        return common;
+    }
+    for (uint64_t before = 0; before != unit;) {
+        before = unit;
+        for (size_t i = 0; i < request->buffer_count; ++i) {
+            const berth_buffer *buffer = &request->buffers[i];
+            if (buffer->size && unit % buffer->alignment != 0) {
+                unit = berth_gcd(unit, buffer->alignment);
+            }
+        }
+    }
+    return unit;
+}
+
+// Adds the piece, in units, to its buffer's item, which it may be the first to need.
+static void add_slab(berth_import *import, const berth_buffer *buffer, const berth_piece *piece) {
+    berth_model *model = &import->model;
+    uint64_t unit = model->unit;
+    if (model->item_count == 0 || import->buffer_of_item[model->item_count - 1] != piece->buffer) {
+        import->buffer_of_item[model->item_count] = piece->buffer;
+        model->items[model->item_count++] = (berth_item){
+            .first_slab = model->slab_count,
+            .size = divide_up(buffer->size, unit),
+            .spare_bytes = divide_up(buffer->size, unit) * unit - buffer->size,
+            .alignment = divide_up(buffer->alignment, unit),
+            .pin = buffer->pinned ? buffer->pinned_offset / unit : 0,
+            .pinned = buffer->pinned,
+        };
+    }
+    berth_slab slab = {.item = model->item_count - 1, .start = piece->byte_lower / unit};
+    slab.size = divide_up(piece->byte_upper, unit) - slab.start;
+    model->slabs[model->slab_count++] = slab;
+    berth_item *item = &model->items[slab.item];
+    item->solid = ++item->slab_count == 1 && slab.size == item->size;
+}
+
+static bool build_model(const berth_plan_request *request, berth_import *import) {
+    berth_model *model = &import->model;
+    berth_timeline timeline;
+    if (!berth_timeline_build(request->buffers, request->buffer_count, &timeline)) {
+        return false;
+    }
+    bool ok = berth_model_reserve(model, request->buffer_count, timeline.piece_count) &&
+              BERTH_ALLOCATE(import->buffer_of_item, request->buffer_count);
+    model->unit = find_unit(request);
+    for (size_t i = 0; ok && i < timeline.piece_count; ++i) {
+        add_slab(import, &request->buffers[timeline.pieces[i].buffer], &timeline.pieces[i]);
+    }
+    for (uint32_t moment = 0; ok && moment < 2 * model->slab_count; ++moment) {
+        berth_keyed event = timeline.events[moment];
+        berth_period *span = &model->slabs[berth_event_piece(event)].span;
+        *(berth_event_is_start(event) ? &span->first : &span->end) = moment;
+    }
+    berth_timeline_clear(&timeline);
+    return ok && berth_model_cut_sections(model);
+}
+
+// What changes at the start of a section.
+typedef struct load_change {
+    uint64_t added;
+    uint64_t removed;
+} load_change;
+
+// Stores the units held in each section in its `added`. False if they pass 64 bits.
+static bool sum_loads(const berth_model *model, load_change *changes) {
+    for (uint32_t i = 0; i < model->slab_count; ++i) {
+        const berth_slab *slab = &model->slabs[i];
+        uint64_t *added = &changes[slab->span.first].added;
+        if (!berth_checked_add(*added, slab->size, added)) {
+            return false;
+        }
+        changes[slab->span.end].removed += slab->size;
+    }
+    for (uint32_t section = 1; section < model->section_count; ++section) {
+        load_change *change = &changes[section];
+        uint64_t staying = changes[section - 1].added - change->removed;
+        if (!berth_checked_add(staying, change->added, &change->added)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// Raises the bound to the bytes of the fullest sections, whose top item needs no rounding up.
+static bool bound_by_load(berth_import *import, load_change *changes) {
+    const berth_model *model = &import->model;
+    if (!sum_loads(model, changes)) {
+        return false;
+    }
+    uint64_t peak = 0;
+    for (uint32_t section = 0; section < model->section_count; ++section) {
+        peak = berth_max(peak, changes[section].added);
+    }
+    // Each fullest section gives a bound. A sample of them keeps this linear.
+    enum { SAMPLE = 16 };
+    for (uint32_t section = 0, seen = 0; section < model->section_count && seen < SAMPLE;
+         ++section) {
+        if (changes[section].added != peak) {
+            continue;
+        }
+        ++seen;
+        uint64_t spare = 0;
+        for (uint32_t i = 0; i < model->item_count && import->grain < model->unit; ++i) {
+            if (berth_period_contains(model->items[i].span, (berth_period){section, section + 1})) {
+                spare = berth_max(spare, model->items[i].spare_bytes);
+            }
+        }
+        uint64_t bytes = 0;
+        if (!berth_checked_multiply(peak - 1, model->unit, &bytes) ||
+            !berth_checked_add(bytes, model->unit - spare, &bytes)) {
+            return false;
+        }
+        import->bound = berth_max(import->bound, bytes);
+    }
+    return true;
+}
+
+static uint64_t lowest_offset(const berth_buffer *buffer) {
+    return buffer->pinned ? buffer->pinned_offset : 0;
+}
+
+// Every buffer must end inside the arena, even one that never holds a byte.
+static bool bound_by_buffers(berth_import *import, const berth_plan_request *request) {
+    import->grain = import->model.unit;
+    for (size_t i = 0; i < request->buffer_count; ++i) {
+        uint64_t top = 0;
+        if (!berth_checked_add(lowest_offset(&request->buffers[i]), request->buffers[i].size,
+                               &top)) {
+            return false;
+        }
+        import->bound = berth_max(import->bound, top);
+        import->grain = berth_gcd(top, import->grain);
+    }
+    return true;
+}
+
+berth_status berth_import_request(const berth_plan_request *request, berth_import *out_import,
+                                  berth_error *error) {
+    *out_import = (berth_import){0};
+    load_change *changes = NULL;
+    if (!build_model(request, out_import) ||
+        !BERTH_ALLOCATE(changes, (size_t)out_import->model.section_count + 1)) {
+        return berth_heap_exhausted(error, "the search's copy of the problem");
+    }
+    bool fits = bound_by_buffers(out_import, request) && bound_by_load(out_import, changes);
+    berth_heap_free(changes);
+    return fits ? BERTH_OK : berth_arena_overflow(error);
+}
+
+void berth_import_write_plan(const berth_import *import, const berth_plan_request *request,
+                             const uint64_t *offsets, berth_plan_result *result) {
+    for (size_t i = 0; i < request->buffer_count; ++i) {
+        result->placements[i] = (berth_placement){0, lowest_offset(&request->buffers[i])};
+    }
+    for (uint32_t i = 0; i < import->model.item_count; ++i) {
+        result->placements[import->buffer_of_item[i]].offset = offsets[i] * import->model.unit;
+    }
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < request->buffer_count; ++i) {
+        bytes = berth_max(bytes, result->placements[i].offset + request->buffers[i].size);
+    }
+    result->arena_sizes[0] = bytes;
+    result->arena_count = 1;
+}
+
+void berth_import_clear(berth_import *import) {
+    berth_model_clear(&import->model);
+    berth_heap_free(import->buffer_of_item);
+    *import = (berth_import){0};
+}

@@ -1,0 +1,24 @@
+// From a planner's request to a model, and from the model's offsets back to a result.
+#ifndef BERTH_SEARCH_IMPORT_H
+#define BERTH_SEARCH_IMPORT_H
+
+#include "plan/planners/search/model.h"
+
+typedef struct berth_import {
+    berth_model model;
+    size_t *buffer_of_item; // buffers that never hold a byte have no item
+    uint64_t grain;         // divides the size, in bytes, of every plan worth considering
+    uint64_t bound;         // no plan has fewer bytes
+} berth_import;
+
+// `out_import` must be cleared, even after a failure.
+berth_status berth_import_request(const berth_plan_request *request, berth_import *out_import,
+                                  berth_error *error);
+
+// Writes the plan that gives item i `offsets[i]` units. It must not pass 64 bits.
+void berth_import_write_plan(const berth_import *import, const berth_plan_request *request,
+                             const uint64_t *offsets, berth_plan_result *result);
+
+void berth_import_clear(berth_import *import);
+
+#endif

@@ -1,0 +1,105 @@
+// A problem in the form that the searches work on.
+//
+// Time is cut into sections, one for each maximal set of buffers that hold bytes together, so two
+// buffers compete exactly when they share a section. Addresses count in units: the largest number
+// of bytes that divides every offset of some smallest plan.
+#ifndef BERTH_SEARCH_MODEL_H
+#define BERTH_SEARCH_MODEL_H
+
+#include "berth/planner_ops.h"
+#include "core/heap.h"
+
+// Points `items` at `count` zeroed items, and is false on exhaustion.
+#define BERTH_ALLOCATE(items, count)                                                               \
+    (((items) = berth_heap_allocate((count), sizeof *(items))) != NULL)
+
+// Stands for no item, slab or section.
+#define BERTH_NONE UINT32_MAX
+
+// The sections [first, end).
+typedef struct berth_period {
+    uint32_t first;
+    uint32_t end;
+} berth_period;
+
+// A buffer that holds bytes at some time.
+typedef struct berth_item {
+    berth_period span; // from its first slab to its last
+    uint32_t first_slab;
+    uint32_t slab_count;
+    uint64_t size;
+    uint64_t spare_bytes; // what rounding up to units added; the arena may end before them
+    uint64_t alignment;
+    uint64_t pin;
+    bool pinned;
+    bool solid; // it has one slab, which holds all of it
+} berth_item;
+
+// A rectangle that an item occupies: `size` units, `start` above the item's offset.
+typedef struct berth_slab {
+    berth_period span;
+    uint32_t item;
+    uint64_t start;
+    uint64_t size;
+} berth_slab;
+
+typedef struct berth_model {
+    berth_item *items;
+    berth_slab *slabs; // those of one item are adjacent, and in time order
+    uint32_t item_count;
+    uint32_t slab_count;
+    uint32_t section_count;
+    uint64_t unit; // in bytes
+} berth_model;
+
+static inline bool berth_periods_overlap(berth_period a, berth_period b) {
+    return a.first < b.end && b.first < a.end;
+}
+
+static inline bool berth_period_contains(berth_period outer, berth_period inner) {
+    return outer.first <= inner.first && inner.end <= outer.end;
+}
+
+// The smallest span that contains both. BERTH_NO_PERIOD adds nothing.
+static inline berth_period berth_period_hull(berth_period a, berth_period b) {
+    return (berth_period){a.first < b.first ? a.first : b.first, a.end > b.end ? a.end : b.end};
+}
+
+static inline berth_period berth_period_common(berth_period a, berth_period b) {
+    return (berth_period){a.first > b.first ? a.first : b.first, a.end < b.end ? a.end : b.end};
+}
+
+#define BERTH_NO_PERIOD ((berth_period){BERTH_NONE, 0})
+
+// Whether the item may lie at any offset and holds all its bytes for all its life.
+static inline bool berth_item_is_plain(const berth_item *item) {
+    return item->solid && !item->pinned && item->alignment == 1;
+}
+
+// The size of the buffer behind the item.
+static inline uint64_t berth_item_bytes(const berth_model *model, const berth_item *item) {
+    return item->size * model->unit - item->spare_bytes;
+}
+
+// Functions that return a bool return false on exhaustion. A model must be cleared either way.
+
+// Makes room in an empty model.
+bool berth_model_reserve(berth_model *model, size_t item_count, size_t slab_count);
+
+// Appends `item` with the `item->slab_count` slabs at `slabs`. Room must have been reserved.
+void berth_model_append(berth_model *model, const berth_item *item, const berth_slab *slabs);
+
+// Turns the spans of the slabs, which may be on any finer scale, into sections.
+bool berth_model_cut_sections(berth_model *model);
+
+// The model of `count` of the items of `whole`, numbered in the order given.
+bool berth_model_select(const berth_model *whole, const uint32_t *items, uint32_t count,
+                        berth_model *out_model);
+
+// The bytes that a plan needs; false if they pass 64 bits.
+bool berth_model_height(const berth_model *model, const uint64_t *offsets, uint64_t *out_bytes);
+
+// Frees the model's memory and leaves it empty.
+void berth_model_clear(berth_model *model);
+
+#endif

@@ -1,0 +1,232 @@
+#include "plan/planners/search/portfolio.h"
+
+#include "core/arithmetic.h"
+#include "plan/planners/search/blocks.h"
+#include "plan/planners/search/complete/search.h"
+#include "plan/planners/search/fill/rounds.h"
+#include "plan/planners/search/scores.h"
+
+typedef enum method {
+    METHOD_FILL,    // one more skyline fill
+    METHOD_PROBE,   // a short, fresh search of glued blocks, for a size picked at random
+    METHOD_REACH,   // a lasting search for the goal; after a refutation, for a size half way to it
+    METHOD_DESCEND, // a lasting search for anything better than the best plan
+    METHOD_COUNT,
+} method;
+
+#define SHORTEST_TURN (BERTH_WORK_PER_MILLISECOND / 4)
+
+struct berth_portfolio {
+    berth_model model;
+    unsigned methods;
+    berth_random random;
+    berth_standing standing;
+    uint64_t *best;      // what `standing.offsets` shows
+    uint64_t *candidate; // a plan that may be better
+
+    // The method that has been charged least goes next. One that keeps failing pays extra.
+    uint64_t charges[METHOD_COUNT];
+    uint64_t failures[METHOD_COUNT];
+    uint64_t descent_work; // an estimate of what the search needs to place every item once
+
+    berth_rounds *rounds;
+    uint64_t probe_count;
+    berth_search *reach;
+    berth_search *descend;
+};
+
+// Placing an item may raise each neighbour, which is then recounted in each of its sections.
+static bool estimate_descent(berth_portfolio *portfolio) {
+    const berth_model *model = &portfolio->model;
+    uint32_t *arrivals = NULL;
+    if (!BERTH_ALLOCATE(arrivals, (size_t)model->section_count + 1)) {
+        return false;
+    }
+    for (uint32_t i = 0; i < model->slab_count; ++i) {
+        ++arrivals[model->slabs[i].span.first];
+        --arrivals[model->slabs[i].span.end];
+    }
+    uint64_t work = (uint64_t)model->slab_count * 1000;
+    uint32_t alive = 0;
+    for (uint32_t section = 0; section < model->section_count; ++section) {
+        alive += arrivals[section];
+        work = berth_min(work + (uint64_t)alive * alive / 2, UINT64_C(1) << 48);
+    }
+    berth_heap_free(arrivals);
+    portfolio->descent_work = work;
+    portfolio->charges[METHOD_PROBE] = work / 2;
+    portfolio->charges[METHOD_REACH] = work;
+    portfolio->charges[METHOD_DESCEND] = 2 * work;
+    return true;
+}
+
+berth_portfolio *berth_portfolio_create(berth_model model, unsigned methods, uint64_t seed) {
+    berth_portfolio *portfolio = NULL;
+    if (!BERTH_ALLOCATE(portfolio, 1)) {
+        berth_model_clear(&model);
+        return NULL;
+    }
+    *portfolio = (berth_portfolio){.model = model, .methods = methods, .random = {seed}};
+    portfolio->rounds = berth_rounds_create(&portfolio->model, &portfolio->random);
+    if (!portfolio->rounds || !BERTH_ALLOCATE(portfolio->best, model.item_count) ||
+        !BERTH_ALLOCATE(portfolio->candidate, model.item_count) || !estimate_descent(portfolio)) {
+        berth_portfolio_destroy(portfolio);
+        return NULL;
+    }
+    return portfolio;
+}
+
+void berth_portfolio_destroy(berth_portfolio *portfolio) {
+    if (portfolio) {
+        berth_rounds_destroy(portfolio->rounds);
+        berth_search_destroy(portfolio->reach);
+        berth_search_destroy(portfolio->descend);
+        berth_heap_free(portfolio->best);
+        berth_heap_free(portfolio->candidate);
+        berth_model_clear(&portfolio->model);
+        berth_heap_free(portfolio);
+    }
+}
+
+const berth_standing *berth_portfolio_standing(const berth_portfolio *portfolio) {
+    return &portfolio->standing;
+}
+
+static void offer(berth_portfolio *portfolio, const uint64_t *offsets) {
+    berth_standing *standing = &portfolio->standing;
+    uint64_t height = 0;
+    if (berth_model_height(&portfolio->model, offsets, &height) &&
+        (!standing->planned || height < standing->height)) {
+        for (uint32_t i = 0; i < portfolio->model.item_count; ++i) {
+            portfolio->best[i] = offsets[i];
+        }
+        standing->planned = true;
+        standing->offsets = portfolio->best;
+        standing->height = height;
+    }
+}
+
+// The size that is one `2^halvings`th of the way from an improvement on the best plan to the goal.
+static uint64_t size_towards_goal(const berth_portfolio *portfolio, berth_aim aim,
+                                  unsigned halvings) {
+    const berth_standing *standing = &portfolio->standing;
+    if (aim.is_capacity) {
+        return aim.goal;
+    }
+    uint64_t improvement = standing->planned ? standing->height - aim.grain : UINT64_MAX;
+    return improvement - ((improvement - aim.goal) / aim.grain >> halvings) * aim.grain;
+}
+
+static bool fill(berth_portfolio *portfolio, berth_aim aim, berth_budget *budget) {
+    bool first = portfolio->standing.fill_count++ == 0;
+    berth_fill_outcome outcome = berth_rounds_next(
+        portfolio->rounds, aim.goal / portfolio->model.unit, first, budget, portfolio->candidate);
+    if (outcome == BERTH_FILL_DONE) {
+        offer(portfolio, portfolio->candidate);
+    }
+    ++portfolio->failures[METHOD_FILL];
+    return outcome != BERTH_FILL_OUT_OF_MEMORY;
+}
+
+static bool probe(berth_portfolio *portfolio, berth_aim aim, berth_budget *budget) {
+    static const unsigned refusal_percents[] = {0, 3, 0, 10, 0, 3, 0, 30};
+    static const unsigned halvings[] = {0, 1, 0, 2, 3};
+    uint64_t number = portfolio->probe_count++;
+    uint64_t capacity =
+        size_towards_goal(portfolio, aim, halvings[number % BERTH_COUNT_OF(halvings)]);
+    berth_blocks blocks;
+    berth_search *search = NULL;
+    if (berth_blocks_glue(&portfolio->model,
+                          refusal_percents[number % BERTH_COUNT_OF(refusal_percents)],
+                          &portfolio->random, budget, &blocks)) {
+        search =
+            berth_search_create(&blocks.model, capacity, berth_random_next(&portfolio->random));
+    }
+    uint64_t work = 2 * portfolio->descent_work * berth_min(berth_luby(number), 1024);
+    berth_search_outcome outcome =
+        search ? berth_search_run(search, work, budget) : BERTH_SEARCH_OUT_OF_MEMORY;
+    if (outcome == BERTH_SEARCH_FOUND) {
+        berth_blocks_unglue(&blocks, berth_search_offsets(search), portfolio->candidate);
+        offer(portfolio, portfolio->candidate);
+    }
+    portfolio->failures[METHOD_PROBE] += outcome == BERTH_SEARCH_REFUTED;
+    berth_search_destroy(search);
+    berth_blocks_clear(&blocks);
+    return outcome != BERTH_SEARCH_OUT_OF_MEMORY;
+}
+
+// Continues a lasting search, which is first made, or remade, or tightened to suit `capacity`.
+static bool continue_search(berth_portfolio *portfolio, berth_search **search, uint64_t capacity,
+                            berth_budget *budget) {
+    if (!*search || berth_search_capacity(*search) < capacity) {
+        berth_search_destroy(*search);
+        *search =
+            berth_search_create(&portfolio->model, capacity, berth_random_next(&portfolio->random));
+        if (!*search) {
+            return false;
+        }
+    } else if (berth_search_capacity(*search) > capacity) {
+        berth_search_tighten(*search, capacity);
+    }
+    uint64_t work = berth_max(portfolio->descent_work, SHORTEST_TURN);
+    berth_search_outcome outcome = berth_search_run(*search, work, budget);
+    if (outcome == BERTH_SEARCH_FOUND) {
+        offer(portfolio, berth_search_offsets(*search));
+    } else if (outcome == BERTH_SEARCH_REFUTED) {
+        portfolio->standing.refuted = true;
+        portfolio->standing.refuted_height = capacity;
+    }
+    return outcome != BERTH_SEARCH_OUT_OF_MEMORY;
+}
+
+static bool reach(berth_portfolio *portfolio, berth_aim aim, berth_budget *budget) {
+    uint64_t capacity = size_towards_goal(portfolio, aim, portfolio->standing.refuted ? 1 : 0);
+    if (portfolio->reach && berth_search_capacity(portfolio->reach) >= aim.goal) {
+        capacity = berth_min(capacity, berth_search_capacity(portfolio->reach));
+    }
+    return continue_search(portfolio, &portfolio->reach, capacity, budget);
+}
+
+static bool descend(berth_portfolio *portfolio, berth_aim aim, berth_budget *budget) {
+    return continue_search(portfolio, &portfolio->descend, size_towards_goal(portfolio, aim, 63),
+                           budget);
+}
+
+static bool is_available(const berth_portfolio *portfolio, method candidate, berth_aim aim) {
+    if (candidate == METHOD_FILL) {
+        return (portfolio->methods & BERTH_METHODS_FILL) || portfolio->standing.fill_count == 0;
+    }
+    return (portfolio->methods & BERTH_METHODS_SEARCH) &&
+           !(candidate == METHOD_DESCEND && aim.is_capacity);
+}
+
+static method choose_method(const berth_portfolio *portfolio, berth_aim aim) {
+    method best = METHOD_COUNT;
+    for (method candidate = METHOD_FILL; candidate < METHOD_COUNT; ++candidate) {
+        if (is_available(portfolio, candidate, aim) &&
+            (best == METHOD_COUNT || portfolio->charges[candidate] < portfolio->charges[best])) {
+            best = candidate;
+        }
+    }
+    return best;
+}
+
+bool berth_portfolio_take_turn(berth_portfolio *portfolio, berth_aim aim, berth_budget *budget) {
+    static const struct {
+        bool (*take_turn)(berth_portfolio *portfolio, berth_aim aim, berth_budget *budget);
+        uint64_t price;    // charged for each step of work
+        uint64_t patience; // the price rises by one after this many failures
+    } methods[METHOD_COUNT] = {{fill, 1, 8}, {probe, 1, 8}, {reach, 1, 1}, {descend, 3, 1}};
+    enum { HIGHEST_PRICE = 16 };
+
+    method chosen = choose_method(portfolio, aim);
+    uint64_t spent = budget->spent;
+    uint64_t height = portfolio->standing.height;
+    bool ok = methods[chosen].take_turn(portfolio, aim, budget);
+    if (portfolio->standing.height != height) {
+        portfolio->failures[chosen] = 0;
+    }
+    uint64_t price = methods[chosen].price + portfolio->failures[chosen] / methods[chosen].patience;
+    portfolio->charges[chosen] += (budget->spent - spent) * berth_min(price, HIGHEST_PRICE);
+    return ok;
+}

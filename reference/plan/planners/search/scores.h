@@ -1,0 +1,41 @@
+// Arithmetic for heuristics, in integers so that every machine makes the same choices.
+#ifndef BERTH_SEARCH_SCORES_H
+#define BERTH_SEARCH_SCORES_H
+
+#include "plan/planners/search/model.h"
+
+// Scores are logarithms: adding this much doubles what one stands for.
+enum { BERTH_DOUBLING = 1 << 20 };
+
+// The score of a number above 0: exact at powers of two, and linear between them.
+static inline uint64_t berth_score(uint64_t value) {
+    unsigned zeros = (unsigned)__builtin_clzll(value);
+    uint64_t fraction = (value << zeros << 1) / (UINT64_MAX / BERTH_DOUBLING + 1);
+    return (uint64_t)(63 - zeros) * BERTH_DOUBLING + fraction;
+}
+
+// Which items go lowest. None of these wins on every problem.
+typedef enum berth_order {
+    BERTH_ORDER_AREA,
+    BERTH_ORDER_LIFETIME, // then size
+    BERTH_ORDER_BLEND,    // lifetime times the square root of size
+    BERTH_ORDER_COUNT,
+} berth_order;
+
+static inline uint64_t berth_item_score(const berth_item *item, berth_order order) {
+    static const unsigned size_shifts[BERTH_ORDER_COUNT] = {0, 12, 1};
+    return berth_score(item->span.end - item->span.first) +
+           (berth_score(item->size) >> size_shifts[order]);
+}
+
+// Term `index`, from 0, of Luby's sequence 1, 1, 2, 1, 1, 2, 4, ...: run lengths that come within
+// a logarithmic factor of the best fixed length, whatever that is.
+static inline uint64_t berth_luby(uint64_t index) {
+    uint64_t position = index + 1;
+    while ((position & (position + 1)) != 0) {
+        position -= (UINT64_C(1) << (63 - __builtin_clzll(position))) - 1;
+    }
+    return (position + 1) / 2;
+}
+
+#endif

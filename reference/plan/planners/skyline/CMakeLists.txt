@@ -1,0 +1,1 @@
+target_sources(berth_objects PRIVATE skyline.c)
