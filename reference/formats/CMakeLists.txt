@@ -1,7 +1,46 @@
 # The file formats: a library of its own, so that libberth stays free of dependencies.
 
-add_library(berth_formats STATIC
-    builder.c encoding.c input.c source.c
-    csv/cells.c csv/header.c csv/reader.c csv/scanner.c csv/writer.c)
+set(parsers
+    builder.c encoding.c source.c
+    csv/cells.c csv/header.c csv/reader.c csv/scanner.c csv/writer.c
+    tflite/flatbuffer.c tflite/lifetimes.c tflite/model.c tflite/offsets.c tflite/reader.c
+    tflite/schema.c tflite/writer.c)
+add_library(berth_formats STATIC ${parsers}
+    c_header.c input.c json/reader.c json/writer.c onnx/graph.c onnx/reader.c
+    picture/html.c picture/scene.c picture/svg.c)
 target_link_libraries(berth_formats PUBLIC berth_internal berth_support)
-target_include_directories(berth_formats PRIVATE "${PROJECT_SOURCE_DIR}")
+
+if(BERTH_HAVE_JANSSON)
+    target_compile_definitions(berth_formats PRIVATE BERTH_HAVE_JANSSON)
+    target_link_libraries(berth_formats PRIVATE berth_dependency::JANSSON)
+else()
+    berth_leave_out("reading plans from JSON" "Jansson was not found (libjansson-dev)")
+endif()
+
+# The viewer of .html pictures is compiled in.
+file(READ picture/viewer.html viewer HEX)
+string(REGEX REPLACE "(..)" "0x\\1,\n" viewer "${viewer}")
+file(CONFIGURE OUTPUT viewer.inc CONTENT "${viewer}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS picture/viewer.html)
+target_include_directories(berth_formats PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+
+berth_find_dependency(ONNX onnx/shape_inference/implementation.h onnx)
+berth_find_dependency(ONNX_PROTO onnx/onnx_pb.h onnx_proto)
+berth_find_dependency(PROTOBUF google/protobuf/message.h protobuf)
+if(BERTH_HAVE_CXX AND BERTH_HAVE_ONNX AND BERTH_HAVE_ONNX_PROTO AND BERTH_HAVE_PROTOBUF)
+    berth_add_helper(berth-onnx onnx/helper.cc)
+    target_compile_definitions(berth-onnx PRIVATE ONNX_ML=1 ONNX_NAMESPACE=onnx)
+    target_include_directories(berth-onnx PRIVATE .. "${PROJECT_SOURCE_DIR}")
+    target_link_libraries(berth-onnx PRIVATE berth_headers
+        berth_dependency::ONNX berth_dependency::ONNX_PROTO berth_dependency::PROTOBUF)
+    add_dependencies(berth_formats berth-onnx)
+
+    configure_file("${PROJECT_SOURCE_DIR}/scripts/onnx-shapes" "${BERTH_BUNDLE_DIR}/onnx-shapes"
+        COPYONLY)
+    install(PROGRAMS "${BERTH_BUNDLE_DIR}/onnx-shapes" DESTINATION ${BERTH_BUNDLE_DESTINATION})
+else()
+    berth_leave_out("reading ONNX models"
+        "it needs a C++ compiler, libonnx-dev and libprotobuf-dev")
+endif()
+
+berth_add_part(tests)

@@ -1,15 +1,75 @@
 #include "formats/input.h"
 
+#include <string.h>
+#include <strings.h>
+
 #include "core/fail.h"
 #include "formats/builder.h"
 #include "formats/csv.h"
+#include "formats/encoding.h"
+#include "formats/json.h"
+#include "formats/onnx.h"
 #include "formats/source.h"
+#include "formats/tflite.h"
+
+// ONNX has no signature, but its writers put the IR version first: field 1, a number.
+enum { ONNX_FIRST_BYTE = 0x08 };
+
+static bool begins_with(const berth_source *source, const char *start) {
+    return source->size >= strlen(start) && memcmp(source->data, start, strlen(start)) == 0;
+}
+
+static bool has_extension(const char *path, const char *extension) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, extension) == 0;
+}
+
+static berth_status read_text(const berth_source *source, const berth_read_options *options,
+                              berth_input *out_input, berth_error *error) {
+    if (begins_with(source, "version https://git-lfs")) {
+        return BERTH_FAIL(error, BERTH_INVALID_ARGUMENT,
+                          "this is a Git LFS pointer; fetch the file with `git lfs pull`");
+    }
+    if (berth_json_is_object(source->data, source->size)) {
+        return berth_json_read(source->data, source->size, options, out_input, error);
+    }
+    return berth_csv_read(source->data, source->size, options, out_input, error);
+}
+
+// Content decides. The extension only says which reader explains a file that is damaged.
+static berth_status read_source(const char *path, const berth_source *source,
+                                const berth_read_options *options, berth_input *out_input,
+                                berth_error *error) {
+    if (berth_tflite_is_identified(source->data, source->size)) {
+        return berth_tflite_read(source->data, source->size, options, out_input, error);
+    }
+    if (berth_text_is_plausible(source->data, source->size)) {
+        return read_text(source, options, out_input, error);
+    }
+    if (source->data[0] == ONNX_FIRST_BYTE || has_extension(path, ".onnx")) {
+        if (!source->mapped) {
+            return BERTH_FAIL(error, BERTH_UNSUPPORTED, "an ONNX model must be a file, not a pipe");
+        }
+        return berth_onnx_read(path, source->size, options, out_input, error);
+    }
+    if (has_extension(path, ".tflite") || has_extension(path, ".circle")) {
+        return berth_tflite_read(source->data, source->size, options, out_input, error);
+    }
+    return BERTH_FAIL(error, BERTH_INVALID_ARGUMENT,
+                      "this is not a CSV or JSON table, nor a TFLite, Circle or ONNX model%s",
+                      begins_with(source, "PK") ? "; save a workbook as CSV, or unzip an archive"
+                                                : "");
+}
 
 berth_status berth_input_read(const char *path, const berth_read_options *options,
                               berth_input *out_input, berth_error *error) {
     berth_source *source = NULL;
     BERTH_TRY(berth_source_open(path, &source, error));
-    berth_status status = berth_csv_read(source->data, source->size, options, out_input, error);
-    berth_source_close(source);
+    berth_status status = read_source(path, source, options, out_input, error);
+    if (status == BERTH_OK && out_input->format == BERTH_FORMAT_TFLITE) {
+        out_input->source = source;
+    } else {
+        berth_source_close(source);
+    }
     return berth_error_locate(error, status, "%s", path);
 }

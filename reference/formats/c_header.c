@@ -1,0 +1,130 @@
+#include "formats/c_header.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "core/arithmetic.h"
+#include "core/heap.h"
+#include "core/names.h"
+
+enum { MAX_WORD = 96, WORD_SIZE = MAX_WORD + 48, MAX_STRING = 4000 };
+
+static bool is_letter(char character) {
+    return (character >= 'a' && character <= 'z') || (character >= 'A' && character <= 'Z');
+}
+
+// Keeps ASCII letters, in capitals, and digits. Each run of anything else between them becomes one
+// underscore, since C++ reserves names that have two.
+static void make_word(const char *text, const char *end, char word[WORD_SIZE]) {
+    size_t length = 0;
+    bool apart = false;
+    for (; text < end && length < MAX_WORD; ++text) {
+        if (!is_letter(*text) && (*text < '0' || *text > '9')) {
+            apart = length > 0;
+            continue;
+        }
+        if (apart) {
+            word[length++] = '_';
+        }
+        apart = false;
+        word[length++] = (char)(*text >= 'a' ? *text - 'a' + 'A' : *text);
+    }
+    word[length] = '\0';
+}
+
+static void make_prefix(const char *path, char prefix[WORD_SIZE]) {
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+    const char *dot = strrchr(name, '.');
+    char word[WORD_SIZE];
+    make_word(name, dot ? dot : name + strlen(name), word);
+    const char *before = is_letter(*word) ? "" : *word ? "PLAN_" : "PLAN";
+    (void)snprintf(prefix, WORD_SIZE, "%s%s", before, word);
+}
+
+static const char *name_of(const berth_report *report, size_t index) {
+    const char *label = berth_input_label(report->input, index);
+    return label ? label : berth_problem_name(report->aligned, index);
+}
+
+// A name that is empty or taken gains the buffer's number. Its lower-case letter keeps it apart
+// from every other word.
+static bool add_word(berth_names *words, const char *name) {
+    char word[WORD_SIZE];
+    make_word(name, name + strlen(name), word);
+    size_t length = strlen(word);
+    if (length == 0 || berth_names_find(words, word, NULL)) {
+        (void)snprintf(word + length, sizeof word - length, "%sn%zu", length ? "_" : "",
+                       words->count);
+    }
+    return berth_names_add(words, word);
+}
+
+// A question mark could begin a trigraph.
+static void write_string(FILE *stream, const char *text) {
+    putc('"', stream);
+    for (size_t i = 0; text[i] && i < MAX_STRING; ++i) {
+        unsigned char byte = (unsigned char)text[i];
+        if (byte < ' ' || byte > '~' || strchr("\"\\?", byte)) {
+            fprintf(stream, "\\%03o", byte);
+        } else {
+            putc(byte, stream);
+        }
+    }
+    putc('"', stream);
+}
+
+static void write_arena(FILE *stream, const char *prefix, const berth_report *report) {
+    size_t count = berth_problem_count(report->aligned);
+    uint64_t alignment = report->alignment;
+    for (size_t i = 0; i < count; ++i) {
+        uint64_t wanted = berth_max(berth_problem_buffer(report->aligned, i).alignment, 1);
+        if (!berth_checked_lcm(alignment, wanted, &alignment)) {
+            alignment = 0; // the only address that is a multiple of them all
+        }
+    }
+    fprintf(stream, "#define %s_ARENA_BYTES UINT64_C(%" PRIu64 ")\n", prefix, report->arena_bytes);
+    fprintf(stream, "#define %s_ARENA_ALIGNMENT UINT64_C(%" PRIu64 ")\n", prefix, alignment);
+    fprintf(stream, "#define %s_BUFFER_COUNT %zu\n\n", prefix, count);
+}
+
+static void write_buffers(FILE *stream, const char *prefix, const berth_report *report,
+                          const berth_names *words) {
+    for (size_t i = 0; i < words->count; ++i) {
+        const char *word = berth_names_at(words, i);
+        fprintf(stream, "#define %s_OFFSET_%s UINT64_C(%" PRIu64 ")\n", prefix, word,
+                report->placements[i].offset);
+        fprintf(stream, "#define %s_SIZE_%s UINT64_C(%" PRIu64 ")\n", prefix, word,
+                berth_problem_buffer(report->input->problem, i).size);
+    }
+    fprintf(stream, "\n/* Calls X(name, offset, size) for each buffer, in the input's order. */\n");
+    fprintf(stream, "#define %s_BUFFERS(X)", prefix);
+    for (size_t i = 0; i < words->count; ++i) {
+        const char *word = berth_names_at(words, i);
+        fputs(" \\\n    X(", stream);
+        write_string(stream, name_of(report, i));
+        fprintf(stream, ", %s_OFFSET_%s, %s_SIZE_%s)", prefix, word, prefix, word);
+    }
+}
+
+berth_status berth_c_header_write(FILE *stream, const char *path, const berth_report *report,
+                                  berth_error *error) {
+    berth_names words = {0};
+    for (size_t i = 0; i < berth_problem_count(report->aligned); ++i) {
+        if (!add_word(&words, name_of(report, i))) {
+            berth_names_clear(&words);
+            return berth_heap_exhausted(error, "the constants' names");
+        }
+    }
+    char prefix[WORD_SIZE];
+    make_prefix(path, prefix);
+    fprintf(stream,
+            "/* A memory plan by berth-plan. Offsets count bytes from the start of the arena. */\n"
+            "#ifndef %s_PLAN_H\n#define %s_PLAN_H\n\n#include <stdint.h>\n\n",
+            prefix, prefix);
+    write_arena(stream, prefix, report);
+    write_buffers(stream, prefix, report, &words);
+    fputs("\n\n#endif\n", stream);
+    berth_names_clear(&words);
+    return BERTH_OK;
+}

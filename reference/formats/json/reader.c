@@ -1,0 +1,236 @@
+// Jansson parses one member or one buffer at a time: as a single tree, a million buffers would take
+// most of a gigabyte.
+#include "formats/json.h"
+
+#include <string.h>
+
+#include "core/arithmetic.h"
+#include "core/fail.h"
+#include "core/heap.h"
+#include "formats/builder.h"
+#include "formats/encoding.h"
+#include "formats/source.h"
+#include "support/text.h"
+
+enum { SNIFFED_BYTES = 64 };
+
+bool berth_json_is_object(const char *data, size_t size) {
+    // These also pass over a byte-order mark and the zero halves of UTF-16.
+    static const char before[] = " \t\r\n\xef\xbb\xbf\xff\xfe";
+    size_t at = 0;
+    while (at < berth_min(size, SNIFFED_BYTES) && memchr(before, data[at], sizeof before)) {
+        ++at;
+    }
+    return at < size && data[at] == '{';
+}
+
+#ifdef BERTH_HAVE_JANSSON
+#include <jansson.h>
+
+enum { MAX_FILE_MEBIBYTES = 1024, MAX_VALUE_BYTES = 8 << 20 };
+
+typedef struct reader {
+    const char *at;
+    const char *end;
+    berth_builder builder;
+    berth_gap *gaps;
+    size_t gap_capacity;
+    bool has_format;
+    bool has_placements;
+} reader;
+
+static bool take(reader *self, char punctuation) {
+    while (self->at < self->end && *self->at && strchr(" \t\r\n", *self->at)) {
+        ++self->at;
+    }
+    bool found = self->at < self->end && *self->at == punctuation;
+    self->at += found;
+    return found;
+}
+
+static berth_status expect(reader *self, char punctuation, berth_error *error) {
+    if (!take(self, punctuation)) {
+        return BERTH_FAIL(error, BERTH_INVALID_ARGUMENT, "'%c' expected", punctuation);
+    }
+    return BERTH_OK;
+}
+
+static berth_status take_value(reader *self, size_t flags, json_t **out_value, berth_error *error) {
+    json_error_t details;
+    *out_value = json_loadb(self->at, berth_min((size_t)(self->end - self->at), MAX_VALUE_BYTES),
+                            flags | JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &details);
+    self->at += details.position;
+    return *out_value ? BERTH_OK : BERTH_FAIL(error, BERTH_INVALID_ARGUMENT, "%s", details.text);
+}
+
+static berth_status to_bytes(const json_t *value, const char *key, uint64_t *out_bytes,
+                             berth_error *error) {
+    if (json_is_integer(value) && json_integer_value(value) >= 0) {
+        *out_bytes = (uint64_t)json_integer_value(value);
+        return BERTH_OK;
+    }
+    if (json_is_string(value) && text_parse_count(json_string_value(value), out_bytes)) {
+        return BERTH_OK;
+    }
+    return BERTH_FAIL(error, BERTH_INVALID_ARGUMENT, "\"%s\" must be a count of bytes", key);
+}
+
+// Leaves `*bytes` as it is if the member is absent.
+static berth_status get_optional(const json_t *object, const char *key, uint64_t *bytes,
+                                 berth_error *error) {
+    const json_t *value = json_object_get(object, key);
+    return value ? to_bytes(value, key, bytes, error) : BERTH_OK;
+}
+
+static berth_status get_span(const json_t *object, int64_t *out_lower, int64_t *out_upper,
+                             berth_error *error) {
+    const json_t *lower = json_object_get(object, "lower");
+    const json_t *upper = json_object_get(object, "upper");
+    if (!json_is_integer(lower) || !json_is_integer(upper)) {
+        return BERTH_FAIL(error, BERTH_INVALID_ARGUMENT,
+                          "\"lower\" and \"upper\" must be whole numbers");
+    }
+    *out_lower = json_integer_value(lower);
+    *out_upper = json_integer_value(upper);
+    return BERTH_OK;
+}
+
+static berth_status get_gaps(reader *self, const json_t *gaps, berth_buffer *buffer,
+                             berth_error *error) {
+    buffer->gap_count = json_array_size(gaps);
+    if (!BERTH_RESERVE(self->gaps, self->gap_capacity, buffer->gap_count)) {
+        return berth_heap_exhausted(error, "a buffer's gaps");
+    }
+    buffer->gaps = self->gaps;
+    for (size_t i = 0; i < buffer->gap_count; ++i) {
+        const json_t *object = json_array_get(gaps, i);
+        berth_gap *gap = &self->gaps[i];
+        *gap = (berth_gap){0};
+        BERTH_TRY(get_span(object, &gap->lower, &gap->upper, error));
+        BERTH_TRY(get_optional(object, "window_lower", &gap->window_lower, error));
+        BERTH_TRY(get_optional(object, "window_upper", &gap->window_upper, error));
+    }
+    return BERTH_OK;
+}
+
+static berth_status add_buffer(reader *self, const json_t *object, berth_error *error) {
+    berth_row row = {.id = json_string_value(json_object_get(object, "id")),
+                     .label = json_string_value(json_object_get(object, "tensor_name")),
+                     .base = json_string_value(json_object_get(object, "alias_of")),
+                     .offset = BERTH_NO_OFFSET};
+    if (!row.id || !*row.id) {
+        return BERTH_FAIL(error, BERTH_INVALID_ARGUMENT, "a buffer needs an \"id\" that is text");
+    }
+    BERTH_TRY(get_span(object, &row.buffer.lower, &row.buffer.upper, error));
+    BERTH_TRY(to_bytes(json_object_get(object, "size"), "size", &row.buffer.size, error));
+    BERTH_TRY(get_optional(object, "offset", &row.offset, error));
+    BERTH_TRY(get_optional(object, "alignment", &row.buffer.alignment, error));
+    BERTH_TRY(get_optional(object, "alias_distance", &row.distance, error));
+    BERTH_TRY(get_gaps(self, json_object_get(object, "gaps"), &row.buffer, error));
+    return berth_builder_add(&self->builder, &row, error);
+}
+
+static berth_status read_placements(reader *self, berth_error *error) {
+    self->has_placements = true;
+    BERTH_TRY(expect(self, '[', error));
+    if (take(self, ']')) {
+        return BERTH_OK;
+    }
+    do {
+        json_t *object = NULL;
+        BERTH_TRY(take_value(self, 0, &object, error));
+        berth_status status = add_buffer(self, object, error);
+        json_decref(object);
+        BERTH_TRY(status);
+    } while (take(self, ','));
+    return expect(self, ']', error);
+}
+
+static berth_status use_setting(reader *self, const char *key, const json_t *value,
+                                berth_error *error) {
+    if (strcmp(key, "alignment") == 0) {
+        uint64_t alignment = 0;
+        BERTH_TRY(to_bytes(value, key, &alignment, error));
+        self->builder.input->default_alignment = berth_max(alignment, 1);
+    } else if (strcmp(key, "format") == 0) {
+        if (json_number_value(value) != BERTH_JSON_FORMAT) {
+            return BERTH_FAIL(error, BERTH_INCOMPATIBLE,
+                              "this version of Berth reads only plans of \"format\" %d",
+                              BERTH_JSON_FORMAT);
+        }
+        self->has_format = true;
+    }
+    return BERTH_OK;
+}
+
+static berth_status read_member(reader *self, const char *key, berth_error *error) {
+    if (!key) {
+        return BERTH_FAIL(error, BERTH_INVALID_ARGUMENT, "a member's name expected");
+    }
+    BERTH_TRY(expect(self, ':', error));
+    if (strcmp(key, "placements") == 0) {
+        return read_placements(self, error);
+    }
+    // The summary's totals, which are not needed, may be beyond Jansson's integers.
+    json_t *value = NULL;
+    size_t flags = strcmp(key, "alignment") == 0 ? 0 : JSON_DECODE_INT_AS_REAL;
+    BERTH_TRY(take_value(self, flags, &value, error));
+    berth_status status = use_setting(self, key, value, error);
+    json_decref(value);
+    return status;
+}
+
+static berth_status read_object(reader *self, berth_error *error) {
+    BERTH_TRY(expect(self, '{', error));
+    do {
+        json_t *key = NULL;
+        BERTH_TRY(take_value(self, 0, &key, error));
+        berth_status status = read_member(self, json_string_value(key), error);
+        json_decref(key);
+        BERTH_TRY(status);
+    } while (take(self, ','));
+    BERTH_TRY(expect(self, '}', error));
+    if (take(self, '\0') || self->at < self->end) {
+        return BERTH_FAIL(error, BERTH_INVALID_ARGUMENT, "text follows the end of the plan");
+    }
+    if (!self->has_format || !self->has_placements) {
+        return BERTH_FAIL(error, BERTH_INVALID_ARGUMENT,
+                          "a plan has \"format\" and \"placements\"; berth-plan writes one with "
+                          "--output PLAN.json");
+    }
+    return BERTH_OK;
+}
+
+berth_status berth_json_read(const char *data, size_t size, const berth_read_options *options,
+                             berth_input *out_input, berth_error *error) {
+    BERTH_TRY(berth_source_check_size(size, MAX_FILE_MEBIBYTES, "a JSON plan", error));
+    berth_text text;
+    BERTH_TRY(berth_text_decode(data, size, &text, error));
+    reader self = {.at = text.data, .end = text.data + text.size};
+    berth_status status =
+        berth_builder_begin(&self.builder, BERTH_FORMAT_JSON, options, out_input, error);
+    if (status == BERTH_OK) {
+        status = read_object(&self, error);
+    }
+    if (status != BERTH_OK) {
+        size_t line = 1;
+        for (const char *at = text.data; at < self.at; ++at) {
+            line += *at == '\n';
+        }
+        berth_error_locate(error, status, "line %zu", line);
+    }
+    berth_heap_free(self.gaps);
+    berth_heap_free(text.converted);
+    return berth_builder_end(&self.builder, status);
+}
+
+#else
+
+berth_status berth_json_read(const char *data, size_t size, const berth_read_options *options,
+                             berth_input *out_input, berth_error *error) {
+    (void)data, (void)size, (void)options, (void)out_input;
+    return BERTH_FAIL(error, BERTH_UNAVAILABLE,
+                      "this build cannot read JSON: install libjansson-dev and build again");
+}
+
+#endif

@@ -1,0 +1,83 @@
+#include <inttypes.h>
+
+#include "formats/json.h"
+
+// Jansson, like many readers, stops at signed 64 bits, so a larger number is written as text.
+static void write_bytes(json_writer *writer, const char *key, uint64_t value) {
+    if (value <= INT64_MAX) {
+        json_write_unsigned(writer, key, value);
+        return;
+    }
+    char digits[32];
+    (void)snprintf(digits, sizeof digits, "%" PRIu64, value);
+    json_write_text(writer, key, digits);
+}
+
+static void write_gaps(json_writer *writer, const berth_buffer *buffer) {
+    json_begin_array(writer, "gaps");
+    for (size_t i = 0; i < buffer->gap_count; ++i) {
+        json_begin_object(writer, NULL);
+        json_write_signed(writer, "lower", buffer->gaps[i].lower);
+        json_write_signed(writer, "upper", buffer->gaps[i].upper);
+        write_bytes(writer, "window_lower", buffer->gaps[i].window_lower);
+        write_bytes(writer, "window_upper", buffer->gaps[i].window_upper);
+        json_end_object(writer);
+    }
+    json_end_array(writer);
+}
+
+static void write_buffer(json_writer *writer, const berth_report *report, size_t index) {
+    const berth_problem *problem = report->input->problem;
+    berth_buffer buffer = berth_problem_buffer(problem, index);
+    json_begin_row(writer, NULL);
+    json_write_text(writer, "id", berth_problem_name(problem, index));
+    json_write_signed(writer, "lower", buffer.lower);
+    json_write_signed(writer, "upper", buffer.upper);
+    write_bytes(writer, "size", buffer.size);
+    write_bytes(writer, "offset", report->placements[index].offset);
+    if (buffer.alignment > 1) {
+        write_bytes(writer, "alignment", buffer.alignment);
+    }
+    if (buffer.gap_count > 0) {
+        write_gaps(writer, &buffer);
+    }
+    uint64_t distance = 0;
+    size_t base = berth_problem_base(problem, index, &distance);
+    if (base != index) {
+        json_write_text(writer, "alias_of", berth_problem_name(problem, base));
+        write_bytes(writer, "alias_distance", distance);
+    }
+    if (berth_input_label(report->input, index)) {
+        json_write_text(writer, "tensor_name", berth_input_label(report->input, index));
+    }
+    json_end_object(writer);
+}
+
+void berth_json_write_summary(json_writer *writer, const berth_report *report) {
+    json_write_text(writer, "planner", report->planner);
+    json_write_text(writer, "status", report->status);
+    json_write_unsigned(writer, "buffers", berth_problem_count(report->aligned));
+    if (report->placements) {
+        json_write_unsigned(writer, "arena_bytes", report->arena_bytes);
+    } else {
+        json_write_text(writer, "arena_bytes", NULL);
+    }
+    json_write_unsigned(writer, "lower_bound", report->lower_bound);
+    json_write_unsigned(writer, "proved_bound", report->proved_bound);
+    json_write_bool(writer, "optimal", report->optimal);
+    write_bytes(writer, "alignment", report->alignment);
+    json_write_unsigned(writer, "variable_bytes", report->input->variable_bytes);
+}
+
+void berth_json_write(FILE *stream, const berth_report *report) {
+    json_writer writer = {.stream = stream};
+    json_begin_object(&writer, NULL);
+    json_write_unsigned(&writer, "format", BERTH_JSON_FORMAT);
+    berth_json_write_summary(&writer, report);
+    json_begin_array(&writer, "placements");
+    for (size_t i = 0; i < berth_problem_count(report->aligned); ++i) {
+        write_buffer(&writer, report, i);
+    }
+    json_end_array(&writer);
+    json_end_object(&writer);
+}

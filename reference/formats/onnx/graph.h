@@ -1,0 +1,11 @@
+// Turns the helper's description of a graph into a problem.
+#ifndef BERTH_FORMATS_ONNX_GRAPH_H
+#define BERTH_FORMATS_ONNX_GRAPH_H
+
+#include "formats/builder.h"
+
+// `records` has `size` bytes and then a 0. `script` is the path of onnx-shapes, for messages.
+berth_status berth_onnx_build(const char *records, size_t size, const char *script,
+                              berth_builder *builder, berth_error *error);
+
+#endif

@@ -1,0 +1,50 @@
+// What both pictures show, before it is scaled to a page.
+#ifndef BERTH_FORMATS_PICTURE_SCENE_H
+#define BERTH_FORMATS_PICTURE_SCENE_H
+
+#include "formats/report.h"
+
+// In the order of drawing.
+typedef enum berth_shade {
+    BERTH_SHADE_PLAIN,
+    BERTH_SHADE_PEAK,
+    BERTH_SHADE_ALIAS,
+    BERTH_SHADE_FAULT,
+    BERTH_SHADE_COUNT,
+} berth_shade;
+
+// A rectangle of a buffer, which has several if it has gaps. Times count from the scene's origin.
+typedef struct berth_piece {
+    size_t buffer;
+    berth_shade shade;
+    uint64_t left;
+    uint64_t right;
+    double bottom;
+    double top;
+} berth_piece;
+
+enum { BERTH_CAPTION_SIZE = 640 };
+
+typedef struct berth_scene {
+    const berth_report *report;
+    int64_t origin;    // the first time at which a buffer is alive
+    uint64_t duration; // at least 1
+    uint64_t height;   // at least 1
+    uint64_t peak;     // the peak's time, from the origin
+    char summary[BERTH_CAPTION_SIZE];
+} berth_scene;
+
+void berth_scene_init(berth_scene *scene, const berth_report *report);
+
+typedef void (*berth_piece_visitor)(void *context, const berth_piece *piece);
+
+// Visits every piece, shade by shade.
+void berth_scene_visit(const berth_scene *scene, berth_piece_visitor visit, void *context);
+
+// The name that a buffer is drawn with.
+const char *berth_scene_name(const berth_scene *scene, size_t buffer);
+
+// The text to show over a buffer: its name on the first line, and its size and place below.
+void berth_scene_caption(const berth_scene *scene, size_t buffer, char caption[BERTH_CAPTION_SIZE]);
+
+#endif

@@ -1,0 +1,148 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "formats/picture.h"
+#include "formats/picture/scene.h"
+#include "support/escape.h"
+#include "support/text.h"
+
+// The page and its plot, in pixels.
+enum { WIDTH = 1000, HEIGHT = 520, LEFT = 84, RIGHT = 976, TOP = 76, BOTTOM = 470 };
+enum { MOST_TICKS = 8, LETTER_WIDTH = 7, LINE_HEIGHT = 13, FEW_BUFFERS = 2000 };
+
+typedef struct drawing {
+    FILE *stream;
+    berth_scene scene;
+} drawing;
+
+static double x_of(const drawing *self, double time) {
+    return LEFT + time / (double)self->scene.duration * (RIGHT - LEFT);
+}
+
+static double y_of(const drawing *self, double address) {
+    return BOTTOM - address / (double)self->scene.height * (BOTTOM - TOP);
+}
+
+static void write_head(const drawing *self) {
+    const berth_report *report = self->scene.report;
+    // Among many small buffers, outlines would hide the colours.
+    bool few = berth_problem_count(report->aligned) <= FEW_BUFFERS;
+    fprintf(self->stream,
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %d %d\" width=\"%d\" "
+            "height=\"%d\" font-family=\"sans-serif\" font-size=\"12\">\n<style>\n"
+            ".a{fill:#a9c8e8}.b{fill:#8db4dc}.c{fill:#c3d9f0}.peak{fill:#f3c969}\n"
+            ".alias{fill:#4d9c86;fill-opacity:.4}%s\n"
+            "#buffers rect{stroke:#2b4257;stroke-width:%s}#buffers rect:hover{fill:#fff3c4}\n"
+            "text{fill:#1c2733;pointer-events:none}line{stroke:#1c2733;pointer-events:none}\n"
+            ".mark{stroke-dasharray:6 4;stroke-width:1.5}\n"
+            "</style>\n<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n"
+            "<text x=\"%d\" y=\"24\" font-size=\"16\" font-weight=\"bold\">",
+            WIDTH, HEIGHT, WIDTH, HEIGHT,
+            report->at_fault ? ".clash{fill:red;fill-opacity:.6}" : "", few ? ".5" : ".02", LEFT);
+    escape_xml(self->stream, report->title);
+    fprintf(self->stream, "</text>\n<text x=\"%d\" y=\"43\">", LEFT);
+    escape_xml(self->stream, self->scene.summary);
+    fputs("</text>\n", self->stream);
+}
+
+static void write_piece(void *context, const berth_piece *piece) {
+    static const char *const plain[] = {"a", "b", "c"};
+    static const char *const marked[] = {NULL, "peak", "alias", "clash"};
+    const drawing *self = context;
+    double left = x_of(self, (double)piece->left);
+    double top = y_of(self, piece->top);
+    double width = x_of(self, (double)piece->right) - left;
+    double height = y_of(self, piece->bottom) - top;
+    char caption[BERTH_CAPTION_SIZE];
+    berth_scene_caption(&self->scene, piece->buffer, caption);
+    fprintf(self->stream,
+            "<rect class=\"%s\" x=\"%.7g\" y=\"%.7g\" width=\"%.5g\" height=\"%.5g\"><title>",
+            piece->shade == BERTH_SHADE_PLAIN ? plain[piece->buffer % 3] : marked[piece->shade],
+            left, top, width, height);
+    escape_xml(self->stream, caption);
+    fputs("</title></rect>\n", self->stream);
+
+    const char *name = berth_scene_name(&self->scene, piece->buffer);
+    if (height >= LINE_HEIGHT && width >= (double)(strlen(name) + 1) * LETTER_WIDTH) {
+        fprintf(self->stream, "<text x=\"%.1f\" y=\"%.1f\">", left + width / 2,
+                top + height / 2 + 4);
+        escape_xml(self->stream, name);
+        fputs("</text>\n", self->stream);
+    }
+}
+
+static void write_address_axis(const drawing *self) {
+    uint64_t step = 1;
+    while (self->scene.height / step >= MOST_TICKS) {
+        step *= 2;
+    }
+    for (uint64_t tick = 0; tick <= self->scene.height / step; ++tick) {
+        double y = y_of(self, (double)(tick * step));
+        fprintf(self->stream,
+                "<line x1=\"%d\" x2=\"%d\" y1=\"%.1f\" y2=\"%.1f\"/>"
+                "<text x=\"%d\" y=\"%.1f\" text-anchor=\"end\">%s</text>\n",
+                LEFT - 5, LEFT, y, y, LEFT - 8, y + 4, text_human_bytes(tick * step).text);
+    }
+}
+
+// The least of 1, 2, 5, 10, 20 and so on that needs few enough ticks.
+static uint64_t time_step(uint64_t duration) {
+    uint64_t power = 1;
+    while (duration / power / 5 >= MOST_TICKS) {
+        power *= 10;
+    }
+    return power * (duration / power < MOST_TICKS ? 1 : duration / power / 2 < MOST_TICKS ? 2 : 5);
+}
+
+static void write_time_axis(const drawing *self) {
+    const berth_scene *scene = &self->scene;
+    uint64_t step = time_step(scene->duration);
+    int64_t past = scene->origin % (int64_t)step;
+    uint64_t first = past > 0 ? step - (uint64_t)past : (uint64_t)-past;
+    for (uint64_t tick = 0; tick <= (scene->duration - first) / step; ++tick) {
+        uint64_t time = first + tick * step;
+        double x = x_of(self, (double)time);
+        fprintf(self->stream,
+                "<line x1=\"%.1f\" x2=\"%.1f\" y1=\"%d\" y2=\"%d\"/>"
+                "<text x=\"%.1f\" y=\"%d\" text-anchor=\"middle\">%" PRId64 "</text>\n",
+                x, x, BOTTOM, BOTTOM + 5, x, BOTTOM + 19,
+                (int64_t)((uint64_t)scene->origin + time));
+    }
+    fprintf(self->stream,
+            "<path d=\"M%d %dV%dH%d\" fill=\"none\" stroke=\"#1c2733\"/>\n"
+            "<text x=\"%d\" y=\"%d\" text-anchor=\"middle\">time</text>\n"
+            "<text x=\"%d\" y=\"%d\" text-anchor=\"end\">address</text>\n",
+            LEFT, TOP, BOTTOM, RIGHT, (LEFT + RIGHT) / 2, HEIGHT - 10, LEFT - 8, TOP - 14);
+}
+
+// The two labels go to opposite sides, so that they cannot meet.
+static void write_marks(const drawing *self) {
+    const berth_report *report = self->scene.report;
+    double x = x_of(self, (double)self->scene.peak + 0.5);
+    double y = y_of(self, (double)report->lower_bound);
+    bool peak_is_left = x < (LEFT + RIGHT) / 2.0;
+    fprintf(self->stream,
+            "<line class=\"mark\" x1=\"%.1f\" x2=\"%.1f\" y1=\"%d\" y2=\"%d\"/>\n"
+            "<text x=\"%.1f\" y=\"%d\" text-anchor=\"%s\">peak at time %" PRId64 "</text>\n",
+            x, x, TOP - 18, BOTTOM, x + (peak_is_left ? 5 : -5), TOP - 6,
+            peak_is_left ? "start" : "end", report->peak_time);
+    fprintf(self->stream,
+            "<line class=\"mark\" x1=\"%d\" x2=\"%d\" y1=\"%.1f\" y2=\"%.1f\"/>\n"
+            "<text x=\"%d\" y=\"%.1f\" text-anchor=\"%s\" stroke=\"white\" stroke-width=\"3\" "
+            "paint-order=\"stroke\">lower bound %s bytes</text>\n",
+            LEFT, RIGHT, y, y, peak_is_left ? RIGHT : LEFT + 5, y - 6,
+            peak_is_left ? "end" : "start", text_grouped(report->lower_bound).text);
+}
+
+void berth_svg_write(FILE *stream, const berth_report *report) {
+    drawing self = {.stream = stream};
+    berth_scene_init(&self.scene, report);
+    write_head(&self);
+    fputs("<g id=\"buffers\" font-size=\"11\" text-anchor=\"middle\">\n", stream);
+    berth_scene_visit(&self.scene, write_piece, &self);
+    fputs("</g>\n", stream);
+    write_address_axis(&self);
+    write_time_axis(&self);
+    write_marks(&self);
+    fputs("</svg>\n", stream);
+}
