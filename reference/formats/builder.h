@@ -7,7 +7,7 @@
 // Every reader refuses more buffers than this.
 enum { BERTH_MAX_BUFFERS = 10000000 };
 
-#define BERTH_SCRATCH_NOTE \
+#define BERTH_SCRATCH_NOTE                                                                         \
     "Kernels' scratch memory is not recorded in the file, so it is not in the figure."
 
 typedef struct berth_row {

@@ -20,9 +20,8 @@ static const uint8_t element_bits[] = {
 };
 
 // Their outputs differ from run to run, whatever their inputs.
-static const char *const random_operators[] = {"RandomNormal",      "RandomNormalLike",
-                                               "RandomUniform",     "Multinomial",
-                                               "RandomUniformLike", "Bernoulli"};
+static const char *const random_operators[] = {"RandomNormal", "RandomNormalLike",  "RandomUniform",
+                                               "Multinomial",  "RandomUniformLike", "Bernoulli"};
 
 typedef struct tensor {
     const char *shape; // an ONNX_SHAPE record's text, or NULL
@@ -210,8 +209,9 @@ static berth_status require_shapes(const graph *self, berth_error *error) {
     const char *cause = *self->not_inferred ? self->not_inferred
                         : *self->bindings   ? "first try binding the inputs' dimensions with"
                                             : "shape inference does not resolve them";
-    berth_error_set(error, BERTH_UNSUPPORTED, "%zu of %zu tensors have no static shape (%s%s): %s%s",
-                    missing, self->arena_count, shown, missing > NAMES_SHOWN ? ", ..." : "", cause,
+    berth_error_set(error, BERTH_UNSUPPORTED,
+                    "%zu of %zu tensors have no static shape (%s%s): %s%s", missing,
+                    self->arena_count, shown, missing > NAMES_SHOWN ? ", ..." : "", cause,
                     *self->not_inferred ? "" : self->bindings);
     return show_way_out(self, error);
 }

@@ -62,7 +62,8 @@ void bind_value(onnx::ValueInfoProto &value, const Extents &extents, Names &symb
 
 // Also collects the symbols and the domains that occur. Protobuf limits the depth.
 void bind_graph(onnx::GraphProto &graph, const Extents &extents, Names &symbols, Names &domains) {
-    for (auto *values : {graph.mutable_input(), graph.mutable_value_info(), graph.mutable_output()}) {
+    for (auto *values :
+         {graph.mutable_input(), graph.mutable_value_info(), graph.mutable_output()}) {
         for (auto &value : *values) {
             bind_value(value, extents, symbols);
         }

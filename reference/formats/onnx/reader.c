@@ -59,11 +59,11 @@ static berth_status run_helper(const char *helper, const char *path, size_t size
     }
     const char *arguments[MAX_DIMENSIONS + 3] = {helper, real_path};
     BERTH_TRY(add_dimensions(options, arguments + 2, error));
-    child_options child = {
+    child_options launch = {
         .argv = arguments,
         .timeout_seconds = LEAST_SECONDS + (double)size / BYTES_PER_SECOND,
         .memory_limit = berth_max(LEAST_MEMORY_BYTES, (uint64_t)size * MEMORY_PER_FILE_BYTE)};
-    return child_run(&child, out_result, error);
+    return child_run(&launch, out_result, error);
 }
 
 static berth_status take_answer(const child_result *result, berth_builder *builder,
@@ -76,7 +76,8 @@ static berth_status take_answer(const child_result *result, berth_builder *build
                           ending);
     }
     char *script = program_bundled_path("onnx-shapes");
-    berth_status status = berth_onnx_build(result->reply, result->reply_size, script, builder, error);
+    berth_status status =
+        berth_onnx_build(result->reply, result->reply_size, script, builder, error);
     free(script);
     return status;
 }

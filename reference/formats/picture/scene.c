@@ -14,12 +14,11 @@ static void summarise(berth_scene *scene) {
     const char *verdict = report->at_fault  ? ", INVALID"
                           : report->optimal ? ", proved optimal"
                                             : "";
-    (void)snprintf(scene->summary, sizeof scene->summary,
-                   "%s buffers in an arena of %s bytes (%s)%s%s%s",
-                   text_grouped(berth_problem_count(report->aligned)).text,
-                   text_grouped(report->arena_bytes).text,
-                   text_human_bytes(report->arena_bytes).text, report->planner ? ", by " : "",
-                   report->planner ? report->planner : "", verdict);
+    (void)snprintf(
+        scene->summary, sizeof scene->summary, "%s buffers in an arena of %s bytes (%s)%s%s%s",
+        text_grouped(berth_problem_count(report->aligned)).text,
+        text_grouped(report->arena_bytes).text, text_human_bytes(report->arena_bytes).text,
+        report->planner ? ", by " : "", report->planner ? report->planner : "", verdict);
 }
 
 void berth_scene_init(berth_scene *scene, const berth_report *report) {

@@ -30,7 +30,8 @@ bool berth_tflite_is_identified(const char *data, size_t size) {
 
 static berth_status list_subgraphs(berth_tflite_model *model, berth_error *error) {
     berth_flat *flat = &model->flat;
-    berth_flat_vector tables = berth_flat_items(flat, model->root, MODEL_SUBGRAPHS, BERTH_FLAT_WORD);
+    berth_flat_vector tables =
+        berth_flat_items(flat, model->root, MODEL_SUBGRAPHS, BERTH_FLAT_WORD);
     if (tables.count == 0 || tables.count > MAX_SUBGRAPHS) {
         return BERTH_FAIL(error, BERTH_INVALID_ARGUMENT,
                           "the model has %zu subgraphs; it needs one, and the limit is %d",

@@ -28,11 +28,12 @@ static berth_status has_data(berth_tflite_model *model, const berth_tflite_tenso
                           "the model is damaged: the tensor has buffer %zu, of %zu", index,
                           model->buffers.count);
     }
-    *out_has_data = berth_flat_items(flat, buffer, BUFFER_DATA, 1).count > 0 ||
-                    berth_flat_number(flat, buffer, BUFFER_POSITION, FILE_POSITION_BYTES) >=
-                        FIRST_FILE_POSITION ||
-                    (!model->is_circle && berth_flat_number(flat, tensor->table,
-                                                            TENSOR_EXTERNAL_BUFFER, BERTH_FLAT_WORD));
+    *out_has_data =
+        berth_flat_items(flat, buffer, BUFFER_DATA, 1).count > 0 ||
+        berth_flat_number(flat, buffer, BUFFER_POSITION, FILE_POSITION_BYTES) >=
+            FIRST_FILE_POSITION ||
+        (!model->is_circle &&
+         berth_flat_number(flat, tensor->table, TENSOR_EXTERNAL_BUFFER, BERTH_FLAT_WORD));
     return BERTH_OK;
 }
 

@@ -1,0 +1,28 @@
+// One planner's try at the problem.
+#ifndef BERTH_TOOL_ATTEMPT_H
+#define BERTH_TOOL_ATTEMPT_H
+
+#include "berth/plan.h"
+#include "tool/job.h"
+
+typedef struct attempt {
+    berth_planner *planner;
+    berth_plan *plan;    // NULL if the planner could not run
+    berth_error failure; // why it could not
+    berth_report report;
+    double seconds;
+} attempt;
+
+// Shows progress on a terminal, and ends a search early after Ctrl-C. `limit_from` is when the time
+// limit began to run. Clear the attempt whatever happens.
+void attempt_run(const job *self, const char *planner_name, double limit_from,
+                 attempt *out_attempt);
+
+bool attempt_fits(const attempt *tried);
+
+// Why it does not fit, or could not run.
+const char *attempt_reason(const attempt *tried);
+
+void attempt_clear(attempt *tried);
+
+#endif

@@ -1,0 +1,36 @@
+// One run of berth-plan: what was asked, and what has been found so far.
+#ifndef BERTH_TOOL_JOB_H
+#define BERTH_TOOL_JOB_H
+
+#include "formats/report.h"
+#include "support/text.h"
+
+typedef struct settings {
+    const char *planner; // a name or "all"
+    uint64_t capacity;
+    uint64_t alignment;
+    double time_limit; // 0 for none
+    uint64_t threads;
+    uint64_t seed;
+    text_list dimensions;
+    text_list outputs;
+    bool has_capacity;
+    bool has_alignment;
+    bool has_time_limit;
+    bool has_search_option; // one that means nothing to --check
+    bool ignore_pins;
+    bool check;
+    bool json;
+} settings;
+
+typedef struct job {
+    const settings *asked;
+    double started_at;
+    berth_report report; // the problem's part is filled in; the verdict is not
+} job;
+
+// Each prints its result, writes the outputs and returns the exit status.
+int job_plan(const job *self);
+int job_check(const job *self);
+
+#endif

@@ -1,0 +1,143 @@
+// berth-plan: how small can this model's arena be, and is this plan valid?
+#include <string.h>
+
+#include "core/clock.h"
+#include "core/fail.h"
+#include "support/options.h"
+#include "support/program.h"
+#include "tool/job.h"
+#include "tool/outputs.h"
+
+enum { MAX_THREADS = 256 };
+
+static const char usage[] = "berth-plan FILE [--planner NAME] [--capacity BYTES] [--output FILE]\n"
+                            "       berth-plan FILE --check [--capacity BYTES]\n"
+                            "       berth-plan FILE --planner all";
+
+static const char summary[] =
+    "Places buffers in the smallest arena that it can find. FILE is a TFLite, Circle or ONNX\n"
+    "model, a CSV table with the columns id,lower,upper,size, or a plan that berth-plan wrote;\n"
+    "- is standard input.";
+
+static const char epilogue[] =
+    "examples:\n"
+    "  berth-plan model.tflite --output planned.tflite   embed a plan for TFLite Micro\n"
+    "  berth-plan model.onnx --dim batch=1 --output plan.html\n"
+    "  berth-plan buffers.csv --capacity 1MiB --output plan.csv\n"
+    "  berth-plan plan.csv --check\n"
+    "\n"
+    "exit status: 0 there is a plan, and it fits; 1 none fits, or the plan is invalid;\n"
+    "             2 could not run";
+
+static bool parse_command_line(int argc, char **argv, settings *asked, text_list *files,
+                               int *out_exit_status) {
+    const option options[] = {
+        {"--planner", "NAME",
+         "auto (the default), exact, skyline, bump, first-fit, wic, constant, single-axis, "
+         "tflm-greedy or best-fit; all gives a table of them",
+         .text = &asked->planner, .given = &asked->has_search_option},
+        {"--capacity", "BYTES",
+         "the size that the arena must fit; the first plan that fits will do",
+         .bytes = &asked->capacity, .given = &asked->has_capacity},
+        {"--align", "BYTES",
+         "align every offset and round every size up (default: 16 for TFLite and Circle, else 1)",
+         .bytes = &asked->alignment, .given = &asked->has_alignment},
+        {"--time-limit", "SECONDS",
+         "search for this long instead of a fixed amount of work; 0 means until it is proved. "
+         "Ctrl-C gives the best plan so far",
+         .number = &asked->time_limit, .given = &asked->has_time_limit},
+        {"--threads", "N", "run N differently seeded searches side by side (default: 1)",
+         .count = &asked->threads, .given = &asked->has_search_option},
+        {"--seed", "N", "another seed gives another search (default: 0)", .count = &asked->seed,
+         .given = &asked->has_search_option},
+        {"--ignore-pins", NULL, "plan afresh, whatever offsets FILE has",
+         .flag = &asked->ignore_pins, .given = &asked->has_search_option},
+        {"--dim", "NAME=N", "bind a symbolic dimension of an ONNX model; may be repeated",
+         .list = &asked->dimensions},
+        {"--check", NULL, "validate the offsets that FILE already has", .flag = &asked->check},
+        {"--output", "FILE",
+         "write the plan as .csv, .json, .h, .svg, .html or .tflite; may be repeated",
+         .list = &asked->outputs},
+        {"--json", NULL, "print the summary as JSON", .flag = &asked->json},
+        {0},
+    };
+    command_line command = {usage, summary, options, epilogue};
+    return options_parse(&command, argc, argv, files, out_exit_status);
+}
+
+// What is wrong with the command line, or NULL.
+static const char *find_misuse(const settings *asked, const text_list *files) {
+    if (files->count != 1) {
+        return files->count ? "give only one FILE" : "give a FILE to plan";
+    }
+    if (asked->has_alignment && asked->alignment == 0) {
+        return "--align needs at least 1";
+    }
+    if (asked->threads == 0 || asked->threads > MAX_THREADS) {
+        return "--threads needs a number from 1 to 256";
+    }
+    if (asked->check && (asked->has_search_option || asked->has_time_limit)) {
+        return "--check plans nothing, so it takes no --planner, --time-limit, --threads, --seed "
+               "or --ignore-pins";
+    }
+    return NULL;
+}
+
+// Fills in the problem's part of the report. `*out_copy` is the aligned problem, if one was needed.
+static berth_status prepare(const settings *asked, berth_report *report, berth_problem **out_copy,
+                            berth_error *error) {
+    const berth_input *input = report->input;
+    if (asked->dimensions.count > 0 && input->format != BERTH_FORMAT_ONNX) {
+        return BERTH_FAIL(error, BERTH_INVALID_ARGUMENT, "--dim is only for ONNX models");
+    }
+    report->alignment = asked->has_alignment ? asked->alignment : input->default_alignment;
+    BERTH_TRY(outputs_check_kinds(&asked->outputs, report, error));
+    if (report->alignment > 1) {
+        BERTH_TRY(berth_problem_align(input->problem, report->alignment, out_copy, error));
+    }
+    report->aligned = *out_copy ? *out_copy : input->problem;
+    return berth_problem_lower_bound(report->aligned, &report->lower_bound, &report->peak_time,
+                                     error);
+}
+
+static int run(const settings *asked, const char *file) {
+    job self = {.asked = asked, .started_at = berth_clock_seconds()};
+    const char *path = strcmp(file, "-") == 0 ? "/dev/stdin" : file;
+    berth_read_options options = {.offsets = asked->check         ? BERTH_OFFSETS_RESULT
+                                             : asked->ignore_pins ? BERTH_OFFSETS_IGNORE
+                                                                  : BERTH_OFFSETS_PIN,
+                                  .dimensions = text_list_view(&asked->dimensions)};
+    berth_error error;
+    berth_input input;
+    if (outputs_check_paths(&asked->outputs, &error) != BERTH_OK ||
+        berth_input_read(path, &options, &input, &error) != BERTH_OK) {
+        return program_fail("%s", error.message);
+    }
+    const char *slash = strrchr(path, '/');
+    self.report = (berth_report){.title = slash ? slash + 1 : path, .input = &input};
+    berth_problem *aligned = NULL;
+    int exit_status = EXIT_CANNOT_RUN;
+    if (prepare(asked, &self.report, &aligned, &error) == BERTH_OK) {
+        exit_status = asked->check ? job_check(&self) : job_plan(&self);
+    } else {
+        program_fail("%s: %s", path, error.message);
+    }
+    berth_problem_destroy(aligned);
+    berth_input_clear(&input);
+    return exit_status;
+}
+
+int main(int argc, char **argv) {
+    program_start("berth-plan");
+    settings asked = {.planner = "auto", .threads = 1};
+    text_list files = {0};
+    int exit_status = EXIT_YES;
+    if (parse_command_line(argc, argv, &asked, &files, &exit_status)) {
+        const char *misuse = find_misuse(&asked, &files);
+        exit_status = misuse ? options_fail("%s", misuse) : run(&asked, files.items[0]);
+    }
+    text_list_clear(&files);
+    text_list_clear(&asked.dimensions);
+    text_list_clear(&asked.outputs);
+    return program_finish(exit_status);
+}

@@ -1,0 +1,20 @@
+// The files of --output, whose extensions choose their formats.
+#ifndef BERTH_TOOL_OUTPUTS_H
+#define BERTH_TOOL_OUTPUTS_H
+
+#include "formats/report.h"
+#include "support/text.h"
+
+// These two refuse an output before time is spent on a plan: by its name, and once the input and
+// the alignment are known.
+berth_status outputs_check_paths(const text_list *paths, berth_error *error);
+berth_status outputs_check_kinds(const text_list *paths, const berth_report *report,
+                                 berth_error *error);
+
+// How much of a plan there is to write. An output that is left out is named on standard error.
+typedef enum output_scope { WRITE_NOTHING, WRITE_PICTURES, WRITE_ALL } output_scope;
+
+// Returns false after reporting a failure.
+bool outputs_write(const text_list *paths, const berth_report *report, output_scope scope);
+
+#endif

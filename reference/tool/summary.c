@@ -1,0 +1,144 @@
+#include "tool/summary.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "core/sort.h"
+#include "support/escape.h"
+#include "support/program.h"
+
+enum { LABEL_WIDTH = 13, BUFFERS_SHOWN = 8, NAME_WIDTH = 160, KIBIBYTE = 1024 };
+
+void summary_line(FILE *stream, terminal_style style, const char *label, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = text_format_list(format, arguments);
+    va_end(arguments);
+    fprintf(stream, "%s%-*s%s", terminal_select(stream, style), LABEL_WIDTH, label,
+            terminal_select(stream, STYLE_PLAIN));
+    escape_terminal(stream, text);
+    putc('\n', stream);
+    free(text);
+}
+
+bytes_text summary_bytes(uint64_t bytes) {
+    bytes_text result;
+    (void)snprintf(result.text, sizeof result.text,
+                   bytes < KIBIBYTE ? "%" PRIu64 " bytes" : "%" PRIu64 " bytes (%s)", bytes,
+                   text_human_bytes(bytes).text);
+    return result;
+}
+
+double summary_percent(uint64_t part, uint64_t whole) {
+    return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+static const char *plural(size_t count) {
+    return count == 1 ? "" : "s";
+}
+
+void summary_problem(const berth_report *report) {
+    static const char *const kinds[] = {
+        [BERTH_FORMAT_CSV] = "CSV table",       [BERTH_FORMAT_JSON] = "JSON plan",
+        [BERTH_FORMAT_TFLITE] = "TFLite model", [BERTH_FORMAT_CIRCLE] = "Circle model",
+        [BERTH_FORMAT_ONNX] = "ONNX model",
+    };
+    size_t count = berth_problem_count(report->aligned);
+    size_t pinned = 0;
+    for (size_t i = 0; i < count; ++i) {
+        pinned += berth_problem_buffer(report->aligned, i).pinned;
+    }
+    char aligned[48] = "";
+    if (report->alignment > 1) {
+        (void)snprintf(aligned, sizeof aligned, ", aligned to %" PRIu64, report->alignment);
+    }
+    summary_line(stdout, STYLE_BOLD, "input", "%s: %s, %zu buffer%s%s", report->title,
+                 kinds[report->input->format], count, plural(count), aligned);
+    if (pinned > 0) {
+        summary_line(stdout, STYLE_BOLD, "pinned", "%zu, at the offsets that the file gives",
+                     pinned);
+    }
+}
+
+void summary_sizes(const berth_report *report) {
+    if (report->placements) {
+        char verdict[96] = "";
+        if (report->optimal) {
+            (void)snprintf(verdict, sizeof verdict, ", proved optimal");
+        } else if (!report->at_fault && report->arena_bytes > report->proved_bound) {
+            uint64_t excess = report->arena_bytes - report->proved_bound;
+            (void)snprintf(verdict, sizeof verdict, ", %.2f%% above the bound; not proved optimal",
+                           summary_percent(excess, report->proved_bound));
+        }
+        summary_line(stdout, STYLE_BOLD, "arena", "%s%s", summary_bytes(report->arena_bytes).text,
+                     verdict);
+    }
+    summary_line(stdout, STYLE_BOLD, "lower bound", "%s", summary_bytes(report->lower_bound).text);
+    if (report->proved_bound > report->lower_bound) {
+        summary_line(stdout, STYLE_BOLD, "proved bound", "%s: no plan is smaller",
+                     summary_bytes(report->proved_bound).text);
+    }
+}
+
+// The buffers that hold bytes at the peak, largest first. Returns their count.
+static size_t list_peak(const berth_report *report, berth_keyed *out_alive) {
+    size_t count = berth_problem_count(report->aligned);
+    uint64_t *loads = program_require(calloc(count + 1, sizeof *loads));
+    if (berth_problem_load_at(report->aligned, report->peak_time, loads, NULL) != BERTH_OK) {
+        program_out_of_memory();
+    }
+    size_t alive_count = 0;
+    for (size_t i = 0; i < count; ++i) {
+        if (loads[i] > 0) {
+            out_alive[alive_count++] = (berth_keyed){berth_falling_key(loads[i]), i};
+        }
+    }
+    free(loads);
+    if (!berth_sort(out_alive, alive_count)) {
+        program_out_of_memory();
+    }
+    return alive_count;
+}
+
+static void print_largest(FILE *stream, const berth_report *report, const berth_keyed *alive,
+                          size_t count) {
+    table rows = {.alignments = "lrlll"};
+    for (size_t i = 0; i < count && i < BUFFERS_SHOWN; ++i) {
+        berth_buffer buffer = berth_problem_buffer(report->aligned, alive[i].index);
+        const char *label = berth_input_label(report->input, alive[i].index);
+        table_add(&rows, "%*s", LABEL_WIDTH - 2, "");
+        table_add(&rows, "%" PRIu64 " bytes", berth_falling_key(alive[i].key));
+        table_add(&rows, "[%" PRId64 ", %" PRId64 ")", buffer.lower, buffer.upper);
+        table_add(&rows, "%.*s", NAME_WIDTH, berth_problem_name(report->aligned, alive[i].index));
+        table_add(&rows, "%.*s", NAME_WIDTH, label ? label : "");
+    }
+    table_print(&rows, stream);
+    table_clear(&rows);
+}
+
+void summary_peak(FILE *stream, const berth_report *report) {
+    berth_keyed *alive =
+        program_require(calloc(berth_problem_count(report->aligned) + 1, sizeof *alive));
+    size_t count = list_peak(report, alive);
+    if (count > 0) {
+        summary_line(stream, STYLE_BOLD, "peak",
+                     "at time %" PRId64 ", %" PRIu64 " bytes in %zu buffer%s%s:", report->peak_time,
+                     report->lower_bound, count, plural(count),
+                     count > BUFFERS_SHOWN ? "; the largest" : "");
+        print_largest(stream, report, alive, count);
+    }
+    free(alive);
+}
+
+void summary_notes(const berth_report *report) {
+    const berth_input *input = report->input;
+    if (input->variable_count > 0) {
+        summary_line(stdout, STYLE_BOLD, "variables",
+                     "%s of persistent memory in %zu tensor%s, apart from the arena",
+                     summary_bytes(input->variable_bytes).text, input->variable_count,
+                     plural(input->variable_count));
+    }
+    for (size_t i = 0; i < input->note_count; ++i) {
+        summary_line(stdout, STYLE_BOLD, "note", "%s", input->notes[i]);
+    }
+}
