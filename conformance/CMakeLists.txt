@@ -1,9 +1,21 @@
-# Every source in cases/ is part of the runner: a case registers itself.
+# berth-conform. Every source in cases/ is part of it: a case registers itself.
+
 file(GLOB case_sources CONFIGURE_DEPENDS cases/*.c cases/*/*.c)
-if(case_sources)
-    add_library(berth_cases OBJECT ${case_sources})
-    target_include_directories(berth_cases PRIVATE . "${PROJECT_SOURCE_DIR}")
-    target_link_libraries(berth_cases PRIVATE berth_internal)
+berth_add_program(berth-conform
+    harness/case.c harness/feature.c harness/heap.c harness/subject.c harness/threads.c
+    harness/trial.c
+    runner/execute.c runner/explain.c runner/main.c runner/merge.c runner/report_json.c
+    runner/report_junit.c runner/report_text.c runner/request.c runner/run.c runner/saved_input.c
+    runner/select.c runner/shrink.c runner/waivers.c
+    ${case_sources})
+target_include_directories(berth-conform PRIVATE .)
+target_link_libraries(berth-conform PRIVATE berth_targets)
+if(BERTH_HAVE_JANSSON)
+    target_compile_definitions(berth-conform PRIVATE BERTH_HAVE_JANSSON)
+    target_link_libraries(berth-conform PRIVATE berth_dependency::JANSSON)
+else()
+    berth_leave_out("berth-conform --merge" "Jansson was not found (libjansson-dev)")
 endif()
 
 berth_add_part(defects)
+berth_add_part(tests)

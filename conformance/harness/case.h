@@ -80,6 +80,9 @@ void case_register(case_definition *definition);
 BERTH_PRINTF(1) _Noreturn void case_fail(const char *format, ...);
 BERTH_PRINTF(1) _Noreturn void case_skip(const char *format, ...);
 
+// Sets the message of a pass, for a case whose reach depends on the target.
+BERTH_PRINTF(1) void case_remark(const char *format, ...);
+
 // Says what the case is about to do. A crash, an exit or a timeout is reported with the latest.
 // For one thread at a time.
 BERTH_PRINTF(1) void case_doing(const char *format, ...);

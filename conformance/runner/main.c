@@ -1,0 +1,170 @@
+// berth-conform: is this allocator, planner or backend correct?
+#include <fnmatch.h>
+#include <stdlib.h>
+
+#include "core/fail.h"
+#include "runner/execute.h"
+#include "runner/explain.h"
+#include "runner/report.h"
+#include "runner/request.h"
+#include "runner/select.h"
+#include "runner/waivers.h"
+#include "support/file.h"
+#include "support/program.h"
+
+enum { LARGEST_INPUT_FILE = 256 << 20 };
+
+// Everything that a run holds, so that it is released in one place.
+typedef struct conformance {
+    request asked;
+    run plan;
+    target_list targets;
+    waiver_list waivers;
+    replay_file replay;
+} conformance;
+
+static berth_status name_file(berth_status status, const char *path, berth_error *error) {
+    return status == BERTH_OK ? status : BERTH_FAIL(error, status, "%s: %s", path, error->message);
+}
+
+static berth_status read_waivers(const char *path, waiver_list *waivers, berth_error *error) {
+    char *data = NULL;
+    size_t size = 0;
+    BERTH_TRY(file_read(path, LARGEST_INPUT_FILE, &data, &size, error));
+    berth_status status = waivers_parse(data, size, waivers, error);
+    free(data);
+    return name_file(status, path, error);
+}
+
+static berth_status read_replay(const char *path, conformance *self, berth_error *error) {
+    char *data = NULL;
+    size_t size = 0;
+    BERTH_TRY(file_read(path, LARGEST_INPUT_FILE, &data, &size, error));
+    berth_status status = replay_file_parse(data, &self->replay, error);
+    free(data);
+    text_list_add(&self->plan.filters, self->replay.id);
+    self->plan.seed = self->replay.seed;
+    self->plan.thorough = self->replay.thorough;
+    return name_file(status, path, error);
+}
+
+// Gives each result the reason of the first waiver that matches it.
+static void match_waivers(const waiver_list *waivers, run *plan) {
+    for (size_t w = 0; w < waivers->count; ++w) {
+        const waiver *each = &waivers->items[w];
+        bool used = false;
+        for (size_t i = 0; i < plan->count; ++i) {
+            result *one = &plan->results[i];
+            if (select_matches(each->case_glob, one) &&
+                fnmatch(each->target_glob, one->target_name, 0) == 0) {
+                one->waiver = one->waiver ? one->waiver : text_copy(each->reason);
+                used = true;
+            }
+        }
+        // A filter leaves out cases that the waiver may well be for.
+        if (!used && plan->filters.count == 0) {
+            text_list_add_format(&plan->unused_waivers, "%s %s", each->case_glob,
+                                 each->target_glob);
+        }
+    }
+}
+
+static berth_status choose_cases(conformance *self, berth_error *error) {
+    const request *asked = &self->asked;
+    if (asked->waivers_path) {
+        BERTH_TRY(read_waivers(asked->waivers_path, &self->waivers, error));
+    }
+    if (asked->replay_path) {
+        BERTH_TRY(read_replay(asked->replay_path, self, error));
+    }
+    if (self->plan.seed > INT64_MAX) {
+        return BERTH_FAIL(error, BERTH_INVALID_ARGUMENT, "the seed must be below 2^63");
+    }
+    self->targets.load_timeout_seconds = self->plan.timeout_seconds;
+    if (asked->arguments.count == 0) {
+        BERTH_TRY(targets_resolve(NULL, &self->targets, error));
+    }
+    for (size_t i = 0; i < asked->arguments.count; ++i) {
+        BERTH_TRY(targets_resolve(asked->arguments.items[i], &self->targets, error));
+    }
+    self->plan.suite_version = text_copy(BERTH_VERSION);
+    self->plan.spec_version = text_copy(SPEC_VERSION);
+    select_cases(&self->targets, &self->plan);
+    if (self->plan.count == 0) {
+        return BERTH_FAIL(error, BERTH_NOT_FOUND,
+                          "no case of these targets matches '%s', so nothing was tested; --list "
+                          "shows the cases",
+                          self->plan.filters.count ? self->plan.filters.items[0] : "*");
+    }
+    match_waivers(&self->waivers, &self->plan);
+    select_shard(&self->plan);
+    return BERTH_OK;
+}
+
+static berth_status run_cases(conformance *self, berth_error *error) {
+    run *plan = &self->plan;
+    const saved_input *replay = self->asked.replay_path ? &self->replay.input : NULL;
+    BERTH_TRY(execute_all(plan, (size_t)self->asked.jobs, replay, error));
+    for (size_t i = 0; i < plan->count; ++i) {
+        result *one = &plan->results[i];
+        if (one->waiver && outcome_is_failure(one->outcome)) {
+            one->outcome = OUTCOME_WAIVED;
+        }
+    }
+    explain_failures(plan, self->asked.failures_folder, self->asked.shrink_seconds);
+    return BERTH_OK;
+}
+
+static berth_status write_if_asked(const char *path, file_producer produce, const run *results,
+                                   berth_error *error) {
+    return path ? file_write(path, produce, results, error) : BERTH_OK;
+}
+
+// The files come first, so that a closed pipe does not lose them.
+static berth_status write_reports(const request *asked, const run *results, berth_error *error) {
+    berth_status json = write_if_asked(asked->json_path, report_json, results, error);
+    berth_status junit = write_if_asked(asked->junit_path, report_junit, results, error);
+    report_text(results, asked->verbose, stdout);
+    return json != BERTH_OK ? json : junit;
+}
+
+static berth_status conform(conformance *self, berth_error *error) {
+    const request *asked = &self->asked;
+    BERTH_TRY(asked->json_path ? file_check_writable(asked->json_path, error) : BERTH_OK);
+    BERTH_TRY(asked->junit_path ? file_check_writable(asked->junit_path, error) : BERTH_OK);
+    if (asked->merge) {
+        run_clear(&self->plan);
+        self->plan = (run){0};
+        BERTH_TRY(report_merge(&asked->arguments, &self->plan, error));
+        return write_reports(asked, &self->plan, error);
+    }
+    BERTH_TRY(choose_cases(self, error));
+    if (asked->list) {
+        BERTH_TRY(write_if_asked(asked->json_path, report_list_json, &self->plan, error));
+        report_list(&self->plan, asked->verbose, stdout);
+        return BERTH_OK;
+    }
+    BERTH_TRY(run_cases(self, error));
+    return write_reports(asked, &self->plan, error);
+}
+
+int main(int argc, char **argv) {
+    program_start("berth-conform");
+    targets_reserve_tls(argv);
+    conformance self = {0};
+    int exit_status = EXIT_YES;
+    if (request_parse(argc, argv, &self.asked, &self.plan, &exit_status)) {
+        berth_error error;
+        if (conform(&self, &error) != BERTH_OK) {
+            exit_status = program_fail("%s", error.message);
+        } else if (!self.asked.list && (exit_status = run_exit_status(&self.plan)) > EXIT_NO) {
+            program_warn("nothing was tested, which is not a pass");
+        }
+    }
+    saved_input_clear(&self.replay.input);
+    waivers_clear(&self.waivers);
+    run_clear(&self.plan);
+    targets_clear(&self.targets);
+    text_list_clear(&self.asked.arguments);
+    return program_finish(exit_status);
+}

@@ -1,0 +1,136 @@
+#include "runner/run.h"
+
+#include <stdlib.h>
+
+#include "core/heap.h"
+#include "support/program.h"
+
+const char *outcome_name(outcome which) {
+    static const char *const names[OUTCOME_COUNT] = {"pass",    "fail", "crash",
+                                                     "timeout", "skip", "waived"};
+    return names[which];
+}
+
+bool outcome_is_failure(outcome which) {
+    return which == OUTCOME_FAIL || which == OUTCOME_CRASH || which == OUTCOME_TIMEOUT;
+}
+
+void tally_add(tally *counts, outcome which) {
+    counts->passed += which == OUTCOME_PASS;
+    counts->failed += outcome_is_failure(which);
+    counts->skipped += which == OUTCOME_SKIP;
+    counts->waived += which == OUTCOME_WAIVED;
+}
+
+tally run_tally(const run *results) {
+    tally counts = {0};
+    for (size_t i = 0; i < results->count; ++i) {
+        tally_add(&counts, results->results[i].outcome);
+    }
+    return counts;
+}
+
+int run_exit_status(const run *results) {
+    tally counts = run_tally(results);
+    if (counts.failed > 0) {
+        return EXIT_NO;
+    }
+    return counts.passed + counts.waived > 0 ? EXIT_YES : EXIT_CANNOT_RUN;
+}
+
+const char *run_verdict(const run *results) {
+    static const char *const verdicts[] = {[EXIT_YES] = "conformant",
+                                           [EXIT_NO] = "not conformant",
+                                           [EXIT_CANNOT_RUN] = "nothing tested"};
+    return verdicts[run_exit_status(results)];
+}
+
+// Takes ownership of `line`.
+static void add_once(text_list *lines, char *line) {
+    if (!text_list_contains(lines, line)) {
+        text_list_add(lines, line);
+    }
+    free(line);
+}
+
+static void list_undeclared(const run *results, case_feature feature, text_list *lines) {
+    text_list names = {0};
+    for (size_t i = 0; i < results->count; ++i) {
+        if (results->results[i].undeclared & (1U << feature)) {
+            add_once(&names, text_copy(results->results[i].target_name));
+        }
+    }
+    if (names.count > 0) {
+        char *line = text_format("not declared: %s, by", case_feature_name(feature));
+        for (size_t i = 0; i < names.count; ++i) {
+            char *longer = text_format("%s%s %s", line, i ? "," : "", names.items[i]);
+            free(line);
+            line = longer;
+        }
+        add_once(lines, line);
+    }
+    text_list_clear(&names);
+}
+
+void run_list_caveats(const run *results, text_list *out_lines) {
+    for (size_t i = 0; i < results->filters.count; ++i) {
+        add_once(out_lines, text_format("only the cases that match %s", results->filters.items[i]));
+    }
+    if (results->shard_count > 1) {
+        text_list_add_format(out_lines, "only shard %" PRIu64 "/%" PRIu64, results->shard_index,
+                             results->shard_count);
+    }
+    for (size_t i = 0; i < results->lacks.count; ++i) {
+        add_once(out_lines, text_format("withdrawn by --lacks: %s", results->lacks.items[i]));
+    }
+    for (int feature = 0; feature < FEATURE_COUNT; ++feature) {
+        list_undeclared(results, (case_feature)feature, out_lines);
+    }
+    for (size_t i = 0; i < results->count; ++i) {
+        const result *one = &results->results[i];
+        if (one->unavailable) {
+            add_once(out_lines, text_format("%s is %s", one->target_name, one->message));
+        } else if (one->outcome == OUTCOME_WAIVED) {
+            text_list_add_format(out_lines, "waived: %s  %s  (%s): %s", one->target_name, one->id,
+                                 one->requirement, one->waiver);
+        } else if (one->outcome == OUTCOME_PASS && one->waiver) {
+            text_list_add_format(out_lines, "passed although waived: %s  %s: %s", one->target_name,
+                                 one->id, one->waiver);
+        }
+    }
+    for (size_t i = 0; i < results->unused_waivers.count; ++i) {
+        text_list_add_format(out_lines, "waiver that matches no case: %s",
+                             results->unused_waivers.items[i]);
+    }
+}
+
+result *run_add(run *results) {
+    if (!BERTH_RESERVE(results->results, results->capacity, results->count + 1)) {
+        program_out_of_memory();
+    }
+    result *added = &results->results[results->count++];
+    memset(added, 0, sizeof *added);
+    return added;
+}
+
+void result_clear(result *one) {
+    char *texts[] = {one->target_name, one->component, one->id,     one->requirement, one->message,
+                     one->output,      one->again,     one->replay, one->waiver};
+    for (size_t i = 0; i < BERTH_COUNT_OF(texts); ++i) {
+        free(texts[i]);
+    }
+    saved_input_clear(&one->input);
+}
+
+void run_clear(run *results) {
+    for (size_t i = 0; i < results->count; ++i) {
+        result_clear(&results->results[i]);
+    }
+    berth_heap_free(results->results);
+    free(results->suite_version);
+    free(results->spec_version);
+    text_list_clear(&results->filters);
+    text_list_clear(&results->lacks);
+    text_list_clear(&results->settings);
+    text_list_clear(&results->unused_waivers);
+}

@@ -1,0 +1,133 @@
+#include "runner/select.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+
+#include "core/names.h"
+#include "support/program.h"
+
+static size_t group_rank(const case_definition *definition) {
+    static const char *const order[] = {"allocator", "registry", "planner",
+                                        "manager",   "runtime",  "import"};
+    size_t rank = 0;
+    while (rank < BERTH_COUNT_OF(order) && strcmp(order[rank], definition->group->name) != 0) {
+        ++rank;
+    }
+    return rank;
+}
+
+static int compare_definitions(const void *left, const void *right) {
+    const case_definition *a = *(const case_definition *const *)left;
+    const case_definition *b = *(const case_definition *const *)right;
+    if (group_rank(a) != group_rank(b)) {
+        return group_rank(a) < group_rank(b) ? -1 : 1;
+    }
+    int by_file = strcmp(a->file, b->file);
+    return by_file ? by_file : a->line - b->line;
+}
+
+// The array ends in NULL. The caller frees it.
+static const case_definition **sorted_definitions(void) {
+    size_t count = 0;
+    for (const case_definition *each = case_first(); each; each = each->next) {
+        ++count;
+    }
+    const case_definition **sorted = program_require(calloc(count + 1, sizeof *sorted));
+    count = 0;
+    for (const case_definition *each = case_first(); each; each = each->next) {
+        sorted[count++] = each;
+    }
+    qsort(sorted, count, sizeof *sorted, compare_definitions);
+    return sorted;
+}
+
+static char *id_of(const case_definition *definition) {
+    char *id = text_format("%s.%s", definition->group->name, definition->name);
+    for (char *pair = strstr(id, "__"); pair; pair = strstr(pair, "__")) {
+        *pair = '.';
+        memmove(pair + 1, pair + 2, strlen(pair + 2) + 1);
+    }
+    return id;
+}
+
+// The component of this name that a case runs on, or NULL.
+static const target *subject_of(const case_definition *definition, const target_list *targets,
+                                const char *name) {
+    static const target_kind preference[] = {TARGET_REGISTRY, TARGET_BACKEND, TARGET_ALLOCATOR,
+                                             TARGET_PLANNER, TARGET_UNLOADED};
+    unsigned kinds = definition->kinds ? definition->kinds : definition->group->kinds;
+    for (size_t rank = 0; rank < BERTH_COUNT_OF(preference); ++rank) {
+        for (size_t i = 0; i < targets->count; ++i) {
+            const target *candidate = &targets->items[i];
+            if ((candidate->kind & kinds & preference[rank]) &&
+                strcmp(candidate->name, name) == 0) {
+                return candidate;
+            }
+        }
+    }
+    return NULL;
+}
+
+bool select_matches(const char *glob, const result *one) {
+    return fnmatch(glob, one->id, 0) == 0 || fnmatch(glob, one->requirement, 0) == 0;
+}
+
+static bool is_wanted(const result *one, const text_list *filters) {
+    // No filter hides that a plugin did not load.
+    bool wanted = filters->count == 0 || one->target->kind == TARGET_UNLOADED;
+    for (size_t i = 0; i < filters->count; ++i) {
+        wanted |= select_matches(filters->items[i], one);
+    }
+    return wanted;
+}
+
+static void consider(const case_definition *definition, const target *subject, run *plan) {
+    const char *component = *subject->component ? subject->component : subject->name;
+    result candidate = {
+        .target_name = text_copy(subject->name),
+        .component = text_format("%s %s", target_kind_name(subject->kind), component),
+        .id = id_of(definition),
+        .requirement = text_copy(definition->requirement),
+        .target = subject,
+        .definition = definition,
+    };
+    if (is_wanted(&candidate, &plan->filters)) {
+        // Names hold paths, which may differ between the machines of one matrix.
+        plan->selection = (uint32_t)berth_mix(plan->selection + berth_hash_text(candidate.id));
+        *run_add(plan) = candidate;
+    } else {
+        result_clear(&candidate);
+    }
+}
+
+void select_cases(const target_list *targets, run *plan) {
+    const case_definition **definitions = sorted_definitions();
+    text_list names = {0};
+    for (size_t i = 0; i < targets->count; ++i) {
+        const char *name = targets->items[i].name;
+        if (text_list_contains(&names, name)) {
+            continue;
+        }
+        text_list_add(&names, name);
+        for (const case_definition **each = definitions; *each; ++each) {
+            const target *subject = subject_of(*each, targets, name);
+            if (subject && (plan->thorough || !(*each)->thorough_only)) {
+                consider(*each, subject, plan);
+            }
+        }
+    }
+    text_list_clear(&names);
+    free(definitions);
+}
+
+void select_shard(run *plan) {
+    size_t kept = 0;
+    for (size_t i = 0; i < plan->count; ++i) {
+        if (i % plan->shard_count == plan->shard_index - 1) {
+            plan->results[kept++] = plan->results[i];
+        } else {
+            result_clear(&plan->results[i]);
+        }
+    }
+    plan->count = kept;
+}

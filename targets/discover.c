@@ -1,0 +1,191 @@
+// Learns what a plugin or a library offers without loading it into this process.
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "core/fail.h"
+#include "support/child.h"
+#include "support/program.h"
+#include "support/text.h"
+#include "targets/library.h"
+#include "targets/list.h"
+
+enum { DEFAULT_LOAD_SECONDS = 20, OUTPUT_TAIL = 400 };
+
+// The child's reply begins with this. Then come the components: each a byte that is its kind, and
+// its terminated name.
+typedef struct reply_head {
+    berth_error error;
+    bool users_mistake;
+    size_t components_size;
+} reply_head;
+
+static int send_reply(pid_t loader, const reply_head *head, const char *components) {
+    // Code that forks as it loads comes back twice.
+    FILE *reply = getpid() == loader ? fdopen(CHILD_REPLY_FD, "w") : NULL;
+    if (!reply) {
+        return EXIT_FAILURE;
+    }
+    (void)fwrite(head, sizeof *head, 1, reply);
+    (void)fwrite(components, 1, head->components_size, reply);
+    return fflush(reply) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static void write_component(FILE *stream, target_kind kind, const char *name) {
+    (void)fprintf(stream, "%c%s%c", (int)kind, name, '\0');
+}
+
+static void write_components(FILE *stream, const berth_plugin_table *table) {
+    for (size_t i = 0; table->allocators[i]; ++i) {
+        write_component(stream, TARGET_ALLOCATOR, table->allocators[i]->name);
+    }
+    for (size_t i = 0; table->backends[i]; ++i) {
+        write_component(stream, TARGET_BACKEND, table->backends[i]->name);
+    }
+    for (size_t i = 0; table->planners[i]; ++i) {
+        write_component(stream, TARGET_PLANNER, table->planners[i]->name);
+    }
+    if (table->registry) {
+        write_component(stream, TARGET_REGISTRY, table->registry->name);
+    }
+}
+
+// The loader passes on the entry's status, which may be one of those that the loader uses itself.
+static bool entry_fails(const char *path) {
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    void *symbol = library ? dlsym(library, "berth_plugin_entry") : NULL;
+    if (!symbol) {
+        return false;
+    }
+    berth_status (*entry)(const berth_plugin_table **, berth_error *) = NULL;
+    memcpy(&entry, &symbol, sizeof entry);
+    const berth_plugin_table *table = NULL;
+    berth_error error;
+    return entry(&table, &error) != BERTH_OK;
+}
+
+static int probe_plugin(void *path) {
+    pid_t loader = getpid();
+    reply_head head = {0};
+    char *components = NULL;
+    FILE *stream = program_require(open_memstream(&components, &head.components_size));
+    berth_plugin *plugin = NULL;
+    berth_status status = berth_plugin_load(path, &plugin, &head.error);
+    head.error.status = status;
+    if (status == BERTH_OK) {
+        write_components(stream, berth_plugin_describe(plugin));
+    } else if (status == BERTH_NOT_FOUND || status == BERTH_SYSTEM_ERROR ||
+               status == BERTH_INCOMPATIBLE) {
+        head.users_mistake = !entry_fails(path);
+    }
+    (void)fclose(stream);
+    int exit_status = send_reply(loader, &head, components);
+    free(components);
+    return exit_status;
+}
+
+static int probe_library(void *location) {
+    pid_t loader = getpid();
+    reply_head head = {0};
+    berth_allocator *allocator = NULL;
+    berth_status status = library_open_allocator(location, &allocator, &head.error);
+    head.error.status = status;
+    head.users_mistake = status != BERTH_OK;
+    return send_reply(loader, &head, "");
+}
+
+static bool read_head(const child_result *result, reply_head *out_head) {
+    if (result->reply_size < sizeof *out_head) {
+        return false;
+    }
+    memcpy(out_head, result->reply, sizeof *out_head);
+    out_head->error.message[sizeof out_head->error.message - 1] = '\0';
+    return out_head->components_size == result->reply_size - sizeof *out_head;
+}
+
+static void add_stopped(const char *name, const child_result *result, target_list *list) {
+    char ending[128];
+    child_describe_ending(result, ending, sizeof ending);
+    size_t length = strlen(result->output);
+    const char *tail = result->output + (length > OUTPUT_TAIL ? length - OUTPUT_TAIL : 0);
+    target stopped = {
+        .name = (char *)name,
+        .kind = TARGET_UNLOADED,
+        .origin = ORIGIN_PLUGIN,
+        .status = BERTH_SYSTEM_ERROR,
+        .reason = text_format("the process %s while loading it%s%s", ending,
+                              *tail ? ", after printing:\n" : "", tail),
+        .crashed = result->ending != CHILD_TIMED_OUT,
+        .hung = result->ending == CHILD_TIMED_OUT,
+    };
+    targets_add(list, &stopped);
+    free(stopped.reason);
+}
+
+// Runs a probe. `*out_loaded` tells whether `out_result` holds components; if not, the failure has
+// been listed or is returned. The caller clears `out_result`, which arrives zeroed.
+static berth_status run_probe(const char *name, child_options probe, bool blame_user,
+                              target_list *list, child_result *out_result, bool *out_loaded,
+                              berth_error *error) {
+    probe.timeout_seconds =
+        list->load_timeout_seconds > 0 ? list->load_timeout_seconds : DEFAULT_LOAD_SECONDS;
+    BERTH_TRY(child_run(&probe, out_result, error));
+    reply_head head;
+    if (!read_head(out_result, &head)) {
+        add_stopped(name, out_result, list);
+    } else if (head.users_mistake && blame_user) {
+        return BERTH_FAIL(error, head.error.status, "%s", head.error.message);
+    } else if (head.error.status != BERTH_OK) {
+        targets_add(list, &(target){.name = (char *)name,
+                                    .kind = TARGET_UNLOADED,
+                                    .origin = ORIGIN_PLUGIN,
+                                    .status = head.error.status,
+                                    .reason = head.error.message});
+    } else {
+        *out_loaded = true;
+    }
+    return BERTH_OK;
+}
+
+berth_status targets_discover_plugin(const char *name, const char *path, bool bundled,
+                                     target_list *list, berth_error *error) {
+    child_options probe = {.function = probe_plugin, .argument = (void *)path};
+    child_result result = {0};
+    bool loaded = false;
+    berth_status status = run_probe(name, probe, !bundled, list, &result, &loaded, error);
+    if (loaded && result.reply_size == sizeof(reply_head)) {
+        status = BERTH_FAIL(error, BERTH_NOT_FOUND, "the plugin %s offers nothing", path);
+    }
+    for (size_t at = sizeof(reply_head); loaded && at < result.reply_size;) {
+        char *component = result.reply + at + 1;
+        target found = {
+            .name = bundled ? text_copy(component) : text_format("%s#%s", name, component),
+            .kind = (target_kind)result.reply[at],
+            .origin = ORIGIN_PLUGIN,
+            .location = (char *)path,
+            .component = component,
+        };
+        targets_add(list, &found);
+        free(found.name);
+        at += strlen(component) + 2;
+    }
+    child_result_clear(&result);
+    return status;
+}
+
+berth_status targets_discover_library(const char *name, const char *location, target_list *list,
+                                      berth_error *error) {
+    child_options probe = {.function = probe_library, .argument = (void *)location};
+    child_result result = {0};
+    bool loaded = false;
+    berth_status status = run_probe(name, probe, true, list, &result, &loaded, error);
+    if (loaded) {
+        targets_add(list, &(target){.name = (char *)name,
+                                    .kind = TARGET_ALLOCATOR,
+                                    .origin = ORIGIN_LIBRARY,
+                                    .location = (char *)location,
+                                    .component = (char *)name});
+    }
+    child_result_clear(&result);
+    return status;
+}
