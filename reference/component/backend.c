@@ -1,5 +1,6 @@
 #include "component/backend.h"
 
+#include "component/allocator.h"
 #include "core/arithmetic.h"
 #include "core/fail.h"
 #include "core/sized.h"
@@ -129,31 +130,31 @@ berth_status berth_backend_open_allocator(berth_backend *backend, const char *co
     options.base = backend->component.base;
     options.user_data = backend->component.self;
     BERTH_TRY(berth_allocator_open(backend->ops.default_allocator, &options, out_allocator, error));
-    ((berth_component *)*out_allocator)->owner = berth_backend_retain(backend);
+    (*out_allocator)->component.owner = berth_backend_retain(backend);
     return BERTH_OK;
 }
 
 berth_status berth_backend_accept(berth_backend *backend, berth_allocator *allocator,
                                   berth_error *error) {
-    // The backend may try the allocator, past the lock that its other users take.
-    berth_component_lock(&backend->component);
-    berth_component_lock((berth_component *)allocator);
-    berth_status status =
-        backend->ops.accept_allocator(backend->component.self, berth_allocator_unwrap(allocator),
-                                      berth_allocator_describe(allocator), error);
-    berth_component_unlock((berth_component *)allocator);
-    berth_component_unlock(&backend->component);
+    // The backend may try the allocator, so the call is made under the allocator's locks. Those may
+    // include the backend's own base, which is why only the backend's own mutex is taken with them.
+    pthread_mutex_lock(&backend->component.mutex);
+    berth_call call;
+    berth_call_begin(&call, &allocator->component);
+    berth_status status = backend->ops.accept_allocator(
+        backend->component.self, berth_allocator_unwrap(allocator), &allocator->info, &call.error);
+    status = berth_call_end(&call, status, error);
+    pthread_mutex_unlock(&backend->component.mutex);
     return status;
 }
 
 berth_status berth_backend_import(berth_backend *backend, const berth_block *block,
                                   const berth_allocator_info *origin, berth_block *out_imported,
                                   berth_error *error) {
-    berth_component_lock(&backend->component);
-    berth_status status =
-        backend->ops.import_block(backend->component.self, block, origin, out_imported, error);
-    berth_component_unlock(&backend->component);
-    return status;
+    berth_call call;
+    void *self = berth_call_begin(&call, &backend->component);
+    berth_status status = backend->ops.import_block(self, block, origin, out_imported, &call.error);
+    return berth_call_end(&call, status, error);
 }
 
 void berth_backend_release_import(berth_backend *backend, const berth_block *imported) {
@@ -164,15 +165,13 @@ void berth_backend_release_import(berth_backend *backend, const berth_block *imp
 
 berth_status berth_backend_execute(berth_backend *backend, const berth_kernel_work *work,
                                    berth_error *error) {
-    berth_component_lock(&backend->component);
-    berth_status status = backend->ops.execute(backend->component.self, work, error);
-    berth_component_unlock(&backend->component);
-    return status;
+    berth_call call;
+    void *self = berth_call_begin(&call, &backend->component);
+    return berth_call_end(&call, backend->ops.execute(self, work, &call.error), error);
 }
 
 berth_status berth_backend_wait(berth_backend *backend, berth_error *error) {
-    berth_component_lock(&backend->component);
-    berth_status status = backend->ops.wait(backend->component.self, error);
-    berth_component_unlock(&backend->component);
-    return status;
+    berth_call call;
+    void *self = berth_call_begin(&call, &backend->component);
+    return berth_call_end(&call, backend->ops.wait(self, &call.error), error);
 }

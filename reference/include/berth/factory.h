@@ -17,7 +17,7 @@ typedef enum berth_factory_capability {
     BERTH_FACTORY_FALLBACK_IMPORT_DISABLED = 1 << 1,
 } berth_factory_capability;
 
-// Ids are shared by all the backends of a runtime; of two with one id, the first registered stays.
+// Ids are shared by the backends of a network; of two with one id, the first that it uses stays.
 typedef struct berth_factory {
     size_t struct_size;
     const char *id;

@@ -1,0 +1,91 @@
+#include "runtime/host_work.h"
+
+#include "berth/kernel.h"
+#include "core/arithmetic.h"
+#include "core/fail.h"
+#include "core/heap.h"
+
+// Whole words, so that each chunk begins at one.
+enum { CHUNK_SIZE = 256 * 1024, WORD_SIZE = 8 };
+
+// Reads or writes the `size` bytes that belong at `offset` in the memory being visited.
+typedef berth_status (*piece_visitor)(void *context, void *bytes, uint64_t offset, size_t size,
+                                      berth_error *error);
+
+static bool is_copy_only(const berth_memory *memory) {
+    const berth_allocator_info *info = berth_allocator_describe(berth_memory_allocator(memory));
+    return info->host_access == BERTH_ACCESS_COPY;
+}
+
+static berth_status visit_chunks(berth_memory *memory, berth_map_mode mode, void *chunk,
+                                 piece_visitor visitor, void *context, berth_error *error) {
+    uint64_t total = berth_memory_block(memory)->size;
+    for (uint64_t offset = 0; offset < total; offset += CHUNK_SIZE) {
+        size_t size = (size_t)berth_min(total - offset, CHUNK_SIZE);
+        if (mode == BERTH_MAP_READ) {
+            BERTH_TRY(berth_memory_read(memory, offset, chunk, size, error));
+        }
+        BERTH_TRY(visitor(context, chunk, offset, size, error));
+        if (mode == BERTH_MAP_WRITE) {
+            BERTH_TRY(berth_memory_write(memory, offset, chunk, size, error));
+        }
+    }
+    return BERTH_OK;
+}
+
+// Shows every byte to `visitor`: in one piece if the memory can be mapped, and else in chunks.
+static berth_status visit(berth_memory *memory, berth_map_mode mode, piece_visitor visitor,
+                          void *context, berth_error *error) {
+    uint64_t size = berth_memory_block(memory)->size;
+    if (is_copy_only(memory)) {
+        void *chunk = berth_heap_allocate((size_t)berth_min(size, CHUNK_SIZE), 1);
+        berth_status status = chunk ? visit_chunks(memory, mode, chunk, visitor, context, error)
+                                    : berth_heap_exhausted(error, "a piece of a tensor");
+        berth_heap_free(chunk);
+        return status;
+    }
+    void *bytes = NULL;
+    BERTH_TRY(berth_memory_map(memory, mode, &bytes, error));
+    berth_status status = visitor(context, bytes, 0, (size_t)size, error);
+    berth_status unmapped = berth_memory_unmap(memory, status == BERTH_OK ? error : NULL);
+    return status == BERTH_OK ? unmapped : status;
+}
+
+static berth_status fill_piece(void *key, void *bytes, uint64_t offset, size_t size,
+                               berth_error *error) {
+    (void)error;
+    berth_kernel_fill(bytes, size, offset / WORD_SIZE, *(const uint64_t *)key);
+    return BERTH_OK;
+}
+
+berth_status berth_host_fill(berth_memory *memory, uint64_t key, berth_error *error) {
+    return visit(memory, BERTH_MAP_WRITE, fill_piece, &key, error);
+}
+
+static berth_status digest_piece(void *sum, void *bytes, uint64_t offset, size_t size,
+                                 berth_error *error) {
+    (void)error;
+    *(uint64_t *)sum += berth_kernel_digest(bytes, size, offset / WORD_SIZE);
+    return BERTH_OK;
+}
+
+berth_status berth_host_digest(berth_memory *memory, uint64_t *out_digest, berth_error *error) {
+    *out_digest = 0;
+    return visit(memory, BERTH_MAP_READ, digest_piece, out_digest, error);
+}
+
+static berth_status push_piece(void *to, void *bytes, uint64_t offset, size_t size,
+                               berth_error *error) {
+    return berth_memory_write(to, offset, bytes, size, error);
+}
+
+static berth_status pull_piece(void *from, void *bytes, uint64_t offset, size_t size,
+                               berth_error *error) {
+    return berth_memory_read(from, offset, bytes, size, error);
+}
+
+berth_status berth_host_copy(berth_memory *to, berth_memory *from, berth_error *error) {
+    // Visiting the side that can be mapped saves a copy through a chunk.
+    return is_copy_only(from) ? visit(to, BERTH_MAP_WRITE, pull_piece, from, error)
+                              : visit(from, BERTH_MAP_READ, push_piece, to, error);
+}

@@ -1,0 +1,165 @@
+// One run: taking the caller's memory on loan, and giving it back.
+#include <inttypes.h>
+
+#include "core/fail.h"
+#include "core/sized.h"
+#include "runtime/host_work.h"
+#include "runtime/working_memory.h"
+
+// Takes over the loan, or ends it if the port already has one.
+static berth_status attach(berth_working_memory *self, size_t port, berth_loan loan,
+                           berth_error *error) {
+    if (self->loans[port].lent) {
+        berth_loan_end(&loan);
+        return berth_graph_refuse_port(self->network->graph, port, "given twice", error);
+    }
+    self->loans[port] = loan;
+    return BERTH_OK;
+}
+
+static berth_status take_bindings(berth_working_memory *self, berth_direction direction,
+                                  const berth_binding *bindings, size_t count, berth_error *error) {
+    const berth_network *network = self->network;
+    for (size_t i = 0; i < count; ++i) {
+        size_t port = 0;
+        berth_loan loan = {0};
+        BERTH_TRY(
+            berth_graph_borrow(network->graph, direction, bindings[i], &port, &loan.lent, error));
+        BERTH_TRY(attach(self, port, loan, error));
+        const berth_loaded_tensor *tensor =
+            &network->tensors[berth_graph_port_tensor(network->graph, port)];
+        if (tensor->storage == BERTH_STORAGE_CALLER && tensor->port == port) {
+            ++self->report.backend_calls;
+            BERTH_TRY(berth_network_import_loan(network, port, false, &self->loans[port], error));
+        }
+    }
+    return BERTH_OK;
+}
+
+static berth_status take_imports(berth_working_memory *self, berth_direction direction,
+                                 const size_t *ids, size_t count, berth_error *error) {
+    for (size_t i = 0; i < count; ++i) {
+        berth_import import = {0};
+        BERTH_TRY(berth_network_find_import(self->network, direction, ids[i], &import, error));
+        // Other runs may hold the same import, and each must map a region of its own.
+        berth_memory *shared = import.loan.lent;
+        import.loan.lent = NULL;
+        berth_status status = berth_memory_region(shared, 0, berth_memory_block(shared)->size,
+                                                  &import.loan.lent, error);
+        berth_memory_release(shared);
+        if (status != BERTH_OK) {
+            berth_loan_end(&import.loan);
+            return status;
+        }
+        BERTH_TRY(attach(self, import.port, import.loan, error));
+    }
+    return BERTH_OK;
+}
+
+static bool overlap(const berth_memory *first, const berth_memory *second) {
+    const berth_block *a = berth_memory_block(first);
+    const berth_block *b = berth_memory_block(second);
+    bool one_address_space = a->fd != BERTH_NO_FD || (a->host && b->host) ||
+                             berth_memory_allocator(first) == berth_memory_allocator(second);
+    const berth_block *lower = a->address <= b->address ? a : b;
+    const berth_block *upper = lower == a ? b : a;
+    return a->fd == b->fd && one_address_space && upper->size != 0 &&
+           upper->address - lower->address < lower->size;
+}
+
+// An output is written while imported memory is still in use, so the two must be apart.
+static berth_status check_apart(const berth_working_memory *self, size_t output,
+                                berth_error *error) {
+    const berth_graph *graph = self->network->graph;
+    const berth_loan *written = &self->loans[output];
+    for (size_t port = 0; port < graph->port_count; ++port) {
+        const berth_loan *other = &self->loans[port];
+        if (port != output && (written->imported || other->imported) &&
+            overlap(written->lent, other->lent)) {
+            return BERTH_FAIL(
+                error, BERTH_INVALID_ARGUMENT,
+                "output %" PRId64 " overlaps %s %" PRId64 ", and one of them is imported",
+                graph->ports[output].binding_id, berth_direction_name(graph->ports[port].direction),
+                graph->ports[port].binding_id);
+        }
+    }
+    return BERTH_OK;
+}
+
+static berth_status take_loans(berth_working_memory *self, const berth_run_request *request,
+                               berth_error *error) {
+    const berth_graph *graph = self->network->graph;
+    BERTH_TRY(take_imports(self, BERTH_IN, request->imported_inputs, request->imported_input_count,
+                           error));
+    BERTH_TRY(take_imports(self, BERTH_OUT, request->imported_outputs,
+                           request->imported_output_count, error));
+    BERTH_TRY(take_bindings(self, BERTH_IN, request->inputs, request->input_count, error));
+    BERTH_TRY(take_bindings(self, BERTH_OUT, request->outputs, request->output_count, error));
+    bool any_imported = false;
+    for (size_t port = 0; port < graph->port_count; ++port) {
+        if (!self->loans[port].lent) {
+            return berth_graph_refuse_port(graph, port, "not given", error);
+        }
+        any_imported |= self->loans[port].imported != NULL;
+    }
+    for (size_t port = 0; any_imported && port < graph->port_count; ++port) {
+        if (graph->ports[port].direction == BERTH_OUT) {
+            BERTH_TRY(check_apart(self, port, error));
+        }
+    }
+    return BERTH_OK;
+}
+
+// Reads the caller's own memory, so that an output that went astray shows.
+static berth_status sum_outputs(berth_working_memory *self, berth_error *error) {
+    const berth_graph *graph = self->network->graph;
+    for (size_t port = 0; port < graph->port_count; ++port) {
+        if (graph->ports[port].direction == BERTH_OUT) {
+            uint64_t digest = 0;
+            BERTH_TRY(berth_host_digest(self->loans[port].lent, &digest, error));
+            self->report.checksum += berth_port_checksum(&graph->ports[port], digest);
+        }
+    }
+    return BERTH_OK;
+}
+
+static berth_status run(berth_working_memory *self, const berth_run_request *request,
+                        berth_run_report *out_report, berth_error *error) {
+    self->report = (berth_run_report){.struct_size = sizeof self->report};
+    if (out_report) {
+        // Finds a report that cannot be written before the outputs are.
+        berth_run_report unused;
+        BERTH_TRY(berth_sized_read(&unused, sizeof unused, out_report, "the run's report", error));
+    }
+    BERTH_TRY(take_loans(self, request, error));
+    BERTH_TRY(berth_working_memory_ensure_allocated(self, error));
+    BERTH_TRY(berth_working_memory_run_layers(self, error));
+    if (request->checksum) {
+        BERTH_TRY(sum_outputs(self, error));
+    }
+    return out_report ? berth_sized_write(out_report, &self->report, sizeof self->report,
+                                          "the run's report", error)
+                      : BERTH_OK;
+}
+
+berth_status berth_network_run(berth_network *network, berth_working_memory *working_memory,
+                               const berth_run_request *request, berth_run_report *out_report,
+                               berth_error *error) {
+    berth_run_request known;
+    BERTH_TRY(berth_sized_read(&known, sizeof known, request, "the run's request", error));
+    berth_working_memory *self = working_memory ? working_memory : network->own_memory;
+    if (!self || self->network != network) {
+        return BERTH_FAIL(error, BERTH_INVALID_ARGUMENT, "%s",
+                          self ? "the working memory is another network's"
+                               : "an async network needs a working memory to run on");
+    }
+    pthread_mutex_lock(&self->mutex);
+    berth_status status = run(self, &known, out_report, error);
+    // A failure may have left any tensor mapped; letting go of it ends that.
+    berth_working_memory_forget(self, status != BERTH_OK);
+    for (size_t port = 0; port < network->graph->port_count; ++port) {
+        berth_loan_end(&self->loans[port]);
+    }
+    pthread_mutex_unlock(&self->mutex);
+    return status;
+}
