@@ -109,6 +109,9 @@ static berth_status check_async(const berth_device *device, berth_error *error) 
 
 static berth_status use_device(berth_network *network, berth_runtime *runtime, const char *id,
                                size_t *out_device, berth_error *error) {
+    if (!id) {
+        return BERTH_FAIL(error, BERTH_NOT_FOUND, "the runtime has no backend");
+    }
     for (*out_device = 0; *out_device < network->device_count; ++*out_device) {
         if (strcmp(network->devices[*out_device].id, id) == 0) {
             return BERTH_OK;
@@ -154,9 +157,7 @@ static berth_status assign_devices(berth_network *network, berth_runtime *runtim
         }
         const char *id = backend_of(network, runtime, node);
         berth_error cause;
-        berth_status status =
-            id ? use_device(network, runtime, id, &network->nodes[i].device, &cause)
-               : BERTH_FAIL(&cause, BERTH_NOT_FOUND, "the runtime has no backend");
+        berth_status status = use_device(network, runtime, id, &network->nodes[i].device, &cause);
         if (status != BERTH_OK) {
             return BERTH_FAIL(error, status, "layer '%s': %s", berth_graph_name(graph, i),
                               cause.message);

@@ -41,9 +41,10 @@ static berth_status check_allocator(const berth_runtime *runtime, const member *
     if (!custom) {
         return !runtime->protected_mode
                    ? BERTH_OK
-                   : BERTH_FAIL(error, BERTH_PERMISSION_DENIED,
-                                "backend '%s' was given no allocator, which protected mode needs",
-                                self->id);
+                   : berth_error_set(
+                         error, BERTH_PERMISSION_DENIED,
+                         "backend '%s' was given no allocator, which protected mode needs",
+                         self->id);
     }
     if (runtime->protected_mode &&
         berth_allocator_describe(custom)->source != BERTH_SOURCE_DMABUF_PROTECTED) {
@@ -93,9 +94,10 @@ static berth_status register_planner(const berth_runtime *runtime, member *self,
     berth_status status =
         choice->planner || takes_packing(self->backend, planner)
             ? berth_registry_register_planner(runtime->registry, self->id, planner, error)
-            : BERTH_FAIL(error, BERTH_UNSUPPORTED,
-                         "backend '%s' does not take the kind of packing that planner '%s' does",
-                         self->id, choice->name);
+            : berth_error_set(
+                  error, BERTH_UNSUPPORTED,
+                  "backend '%s' does not take the kind of packing that planner '%s' does", self->id,
+                  choice->name);
     if (status != BERTH_OK) {
         berth_planner_release(planner);
         return status;
