@@ -1,0 +1,63 @@
+#include "advise/conformance.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "results/lenient_json.h"
+#include "support/child.h"
+#include "support/program.h"
+#include "support/text.h"
+
+static void name_first_failure(const child_result *result, berth_error *out_cause) {
+    berth_error_set(out_cause, BERTH_OK, "fails conformance");
+    json_t *report = lenient_json_parse(result->reply, result->reply_size, NULL);
+    const json_t *cases = json_object_get(report, "cases");
+    for (size_t i = 0; i < json_array_size(cases); i++) {
+        const char *id = json_string_value(json_object_get(json_array_get(cases, i), "id"));
+        const char *outcome =
+            json_string_value(json_object_get(json_array_get(cases, i), "result"));
+        if (id && outcome && strstr("fail crash timeout", outcome)) {
+            berth_error_set(out_cause, BERTH_OK, "fails conformance: %s", id);
+            break;
+        }
+    }
+    json_decref(report);
+}
+
+static conformance read_verdict(const child_result *result, berth_error *out_cause) {
+    if (child_succeeded(result)) {
+        return CONFORMANCE_PASSED;
+    }
+    if (result->ending == CHILD_EXITED && result->code == EXIT_NO) {
+        name_first_failure(result, out_cause);
+        return CONFORMANCE_FAILED;
+    }
+    char ending[128];
+    child_describe_ending(result, ending, sizeof ending);
+    berth_error_set(out_cause, BERTH_OK, "not shown to conform: berth-conform %s", ending);
+    return CONFORMANCE_UNCHECKED;
+}
+
+conformance conformance_check(const char *target_text, const char *device, double seconds,
+                              berth_error *out_cause) {
+    const char *own_path = program_path();
+    char *program =
+        text_format("%.*s/berth-conform", (int)(strrchr(own_path, '/') - own_path), own_path);
+    char *report = text_format("--json=/dev/fd/%d", CHILD_REPLY_FD);
+    char *setting = device ? text_format("BERTH_OPENCL_DEVICE=%s", device) : NULL;
+    child_options options = {.argv =
+                                 (const char *const[]){program, report, "--", target_text, NULL},
+                             .environment = (const char *const[]){setting, NULL},
+                             .timeout_seconds = fmax(seconds, 0.001)};
+    child_result result;
+    conformance verdict = CONFORMANCE_UNCHECKED;
+    if (child_run(&options, &result, out_cause) == BERTH_OK) {
+        verdict = read_verdict(&result, out_cause);
+        child_result_clear(&result);
+    }
+    free(setting);
+    free(report);
+    free(program);
+    return verdict;
+}

@@ -1,0 +1,10 @@
+// What a program must do for libberth to use a planner and an allocator.
+#ifndef BERTH_BENCH_ADVISE_SETTINGS_H
+#define BERTH_BENCH_ADVISE_SETTINGS_H
+
+#include "driver/lineup.h"
+
+// Lines of C, with a comment for the environment's part. `device` may be NULL. The caller frees it.
+char *settings_describe(const component *planner, const component *allocator, const char *device);
+
+#endif

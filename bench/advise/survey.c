@@ -1,0 +1,230 @@
+#include "advise/survey.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "arrays.h"
+#include "core/clock.h"
+#include "driver/repetition.h"
+#include "support/terminal.h"
+
+// The second by which each stage must end. Time that one leaves over goes to the next.
+#define CHECKING_ENDS 10.0
+#define PLANNING_ENDS 17.0
+#define RUNNING_ENDS 21.0
+#define ADVICE_ENDS 28.0
+
+#define ONE_PLANNER_SECONDS 5.0
+
+// Every repetition of a run plans afresh, so only a quick planner is run.
+#define QUICK_PLANNING_NS 1e8
+
+enum { PLANNING_ROUNDS = 3, RUNNING_ROUNDS = 10 };
+
+bool survey_has(const result_row *row) {
+    return row && row->state == ROW_MEASURED && row->real_ns.count > 0;
+}
+
+static void show_progress(const survey *self, const char *activity, const char *what) {
+    terminal_progress((berth_clock_seconds() - self->started_at) / ADVICE_ENDS, "%s %s", activity,
+                      what);
+}
+
+static const char *target_of(const candidate *which) {
+    return which->part->chosen ? which->part->chosen : which->part->target;
+}
+
+static void object(candidate *which, const char *objection) {
+    if (!which->objection) {
+        which->objection = text_copy(objection);
+    }
+}
+
+static void record_verdict(candidate_list *list, const char *target_text, conformance verdict,
+                           const char *objection) {
+    for (size_t i = 0; i < list->count; i++) {
+        if (strcmp(target_of(&list->items[i]), target_text) == 0) {
+            list->items[i].verdict = verdict;
+            if (verdict != CONFORMANCE_PASSED) {
+                object(&list->items[i], objection);
+            }
+        }
+    }
+}
+
+static bool verify_by(survey *self, candidate *which, double second) {
+    if (which->verdict == CONFORMANCE_UNCHECKED && !which->objection) {
+        show_progress(self, "checking", which->part->label);
+        berth_error cause = {0};
+        double seconds = self->started_at + second - berth_clock_seconds();
+        conformance verdict =
+            conformance_check(target_of(which), self->team.device, seconds, &cause);
+        record_verdict(&self->planners, target_of(which), verdict, cause.message);
+        record_verdict(&self->allocators, target_of(which), verdict, cause.message);
+    }
+    return which->verdict == CONFORMANCE_PASSED;
+}
+
+bool survey_verify(survey *self, candidate *which) {
+    return verify_by(self, which, ADVICE_ENDS);
+}
+
+static void list_candidates(survey *self) {
+    bool on_device = self->team.opencl_label[0] != '\0';
+    for (size_t i = 0; i < self->team.count; i++) {
+        component *part = &self->team.items[i];
+        if (part->kind == TARGET_PLANNER) {
+            APPEND(&self->planners, (candidate){.part = part});
+        } else if (part->kind == TARGET_ALLOCATOR &&
+                   (part->chosen || part->on_opencl == on_device)) {
+            APPEND(&self->allocators, (candidate){.part = part});
+        }
+    }
+}
+
+static void check_chosen(survey *self, candidate_list *list) {
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->items[i].part->chosen) {
+            verify_by(self, &list->items[i], CHECKING_ENDS);
+        }
+    }
+}
+
+// A row gets `rounds` repetitions, unless it has used `row_seconds` or the stage has ended.
+static void measure_stage(survey *self, job_list *jobs, size_t rounds, double row_seconds,
+                          double ends) {
+    repetition_options options = {.sample_seconds = 0.001,
+                                  .sample_count = 3,
+                                  .timeout_seconds = DEFAULT_TIMEOUT_SECONDS,
+                                  .touched_limit = QUICK_TOUCHED_LIMIT};
+    for (size_t round = 0; round < rounds; round++) {
+        for (size_t i = 0; i < jobs->count; i++) {
+            job *next = &jobs->items[i];
+            double now = berth_clock_seconds();
+            options.deadline = fmin(self->started_at + ends, now + ONE_PLANNER_SECONDS);
+            if (options.deadline > now && next->seconds_spent < row_seconds) {
+                show_progress(self, "measuring", next->name);
+                repetition_measure(next, results_row(&self->results, next->name), &options);
+            }
+        }
+    }
+    jobs_clear(jobs);
+}
+
+// On a large problem the time may run out, so the likeliest planners go first.
+static int urgency(const component *planner) {
+    if (planner->chosen || strcmp(planner->label, "skyline") == 0) {
+        return 2;
+    }
+    return strcmp(planner->label, "exact") == 0 ? 0 : 1;
+}
+
+static void object_unless_measured(candidate *which, const result_row *row) {
+    if (!survey_has(row)) {
+        object(which, row && row->message ? row->message : "there was no time left");
+    }
+}
+
+static void measure_planners(survey *self) {
+    job_list jobs = {0};
+    for (int level = 2; level >= 0; level--) {
+        for (size_t i = self->planners.count; i-- > 0;) {
+            candidate *planner = &self->planners.items[i];
+            if (!planner->objection && urgency(planner->part) == level) {
+                const job *added = jobs_add_plan(&jobs, &self->team, planner->part, self->load);
+                planner->alone = results_row(&self->results, added->name);
+            }
+        }
+    }
+    measure_stage(self, &jobs, PLANNING_ROUNDS, 0.2, PLANNING_ENDS);
+    for (size_t i = 0; i < self->planners.count; i++) {
+        object_unless_measured(&self->planners.items[i], self->planners.items[i].alone);
+    }
+}
+
+static bool plans_quickly(const candidate *planner) {
+    return !planner->objection && series_median(&planner->alone->cpu_ns) < QUICK_PLANNING_NS;
+}
+
+static component *smallest_quick_planner(const survey *self) {
+    const candidate *best = NULL;
+    for (size_t i = 0; i < self->planners.count; i++) {
+        const candidate *next = &self->planners.items[i];
+        if (plans_quickly(next) && (!best || row_counter_median(next->alone, "arena_bytes") <
+                                                 row_counter_median(best->alone, "arena_bytes"))) {
+            best = next;
+        }
+    }
+    return best ? best->part : NULL;
+}
+
+static const result_row *add_run(survey *self, job_list *jobs, component *allocator,
+                                 component *planner) {
+    const job *added = jobs_add_run(jobs, &self->team, allocator, planner, self->load);
+    const result_row *known = results_find(&self->results, added->name);
+    if (known) {
+        jobs_drop_last(jobs);
+        return known;
+    }
+    return results_row(&self->results, added->name);
+}
+
+static void object_to_failures(candidate_list *list) {
+    for (size_t i = 0; i < list->count; i++) {
+        const result_row *rows[] = {list->items[i].alone, list->items[i].run};
+        for (size_t k = 0; k < 2; k++) {
+            if (rows[k] && rows[k]->state == ROW_FAILED) {
+                object(&list->items[i], rows[k]->message);
+            }
+        }
+    }
+}
+
+// Each allocator runs under one planner and each planner over one allocator, since the two choices
+// hardly bear on each other.
+static void measure_runs(survey *self) {
+    component *planner = smallest_quick_planner(self);
+    component *allocator = NULL;
+    job_list jobs = {0};
+    for (size_t i = 0; i < self->allocators.count; i++) {
+        candidate *next = &self->allocators.items[i];
+        if (!next->objection) {
+            allocator = allocator ? allocator : next->part;
+            const job *added = jobs_add_alloc(&jobs, &self->team, next->part, self->load, false, 1);
+            next->alone = results_row(&self->results, added->name);
+            next->run = planner ? add_run(self, &jobs, next->part, planner) : NULL;
+        }
+    }
+    for (size_t i = 0; i < self->planners.count && allocator; i++) {
+        candidate *next = &self->planners.items[i];
+        next->run = plans_quickly(next) ? add_run(self, &jobs, allocator, next->part) : NULL;
+    }
+    self->run_planner = planner;
+    self->run_allocator = allocator;
+    measure_stage(self, &jobs, RUNNING_ROUNDS, INFINITY, RUNNING_ENDS);
+    object_to_failures(&self->planners);
+    object_to_failures(&self->allocators);
+}
+
+void survey_take(survey *self) {
+    list_candidates(self);
+    check_chosen(self, &self->planners);
+    check_chosen(self, &self->allocators);
+    measure_planners(self);
+    measure_runs(self);
+}
+
+static void clear_candidates(candidate_list *list) {
+    for (size_t i = 0; i < list->count; i++) {
+        free(list->items[i].objection);
+    }
+    berth_heap_free(list->items);
+}
+
+void survey_clear(survey *self) {
+    clear_candidates(&self->planners);
+    clear_candidates(&self->allocators);
+    results_clear(&self->results);
+    lineup_clear(&self->team);
+    *self = (survey){0};
+}

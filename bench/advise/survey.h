@@ -1,0 +1,48 @@
+// What `advise` learns about each planner and allocator, within its time.
+#ifndef BERTH_BENCH_ADVISE_SURVEY_H
+#define BERTH_BENCH_ADVISE_SURVEY_H
+
+#include "advise/conformance.h"
+#include "driver/jobs.h"
+#include "results/results.h"
+
+typedef struct candidate {
+    component *part;
+    const result_row *alone; // a planner's planning, or an allocator's replay; may be NULL
+    const result_row *run;   // a whole run; may be NULL
+    conformance verdict;
+    char *objection; // why it cannot be recommended; else NULL
+} candidate;
+
+typedef struct candidate_list {
+    candidate *items;
+    size_t count;
+    size_t capacity;
+} candidate_list;
+
+// Start with `started_at`, the lineup and the workload.
+typedef struct survey {
+    double started_at;
+    lineup team;
+    workload *load;
+    candidate_list planners;
+    candidate_list allocators;
+    const component *run_planner;   // under which the allocators were run; NULL if none was
+    const component *run_allocator; // likewise for the planners
+    result_set results;
+} survey;
+
+// Checks the user's own targets, and measures whatever does not fail.
+void survey_take(survey *self);
+
+// Runs berth-conform on the candidate's target, unless that has been done, and returns whether it
+// passed. One that fails or cannot finish in time gets an objection, as does all that its target
+// offers.
+bool survey_verify(survey *self, candidate *which);
+
+// Whether the row has times.
+bool survey_has(const result_row *row);
+
+void survey_clear(survey *self);
+
+#endif

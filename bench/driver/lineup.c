@@ -1,0 +1,168 @@
+#include "driver/lineup.h"
+
+#include <stdlib.h>
+
+#include "arrays.h"
+#include "core/arithmetic.h"
+#include "core/fail.h"
+#include "driver/jobs.h"
+#include "driver/worker.h"
+
+static const char *text_of(const json_t *object, const char *key) {
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+static berth_status query(const lineup *team, const char *first, const char *second,
+                          const char *third, json_t **out_reply, berth_error *error) {
+    text_list arguments = {0};
+    if (team->device) {
+        text_list_add_format(&arguments, "--device=%s", team->device);
+    }
+    text_list_add(&arguments, first);
+    if (third) {
+        text_list_add(&arguments, second);
+        text_list_add(&arguments, third);
+    }
+    berth_status status =
+        worker_query(team->program, &arguments, team->timeout_seconds, out_reply, error);
+    text_list_clear(&arguments);
+    return status;
+}
+
+// Fails only if the allocator is not on this host.
+static berth_status describe(lineup *team, component *allocator, berth_error *error) {
+    json_t *reply = NULL;
+    berth_status status = query(team, "describe", "--allocator", allocator->target, &reply, error);
+    if (status != BERTH_OK) {
+        return status == BERTH_UNAVAILABLE ? status : BERTH_OK;
+    }
+    allocator->threads = json_is_true(json_object_get(reply, "threads"));
+    allocator->host_access =
+        (berth_host_access)json_integer_value(json_object_get(reply, "host_access"));
+    if (allocator->on_opencl) {
+        (void)snprintf(team->opencl_label, sizeof team->opencl_label, "opencl-%s",
+                       text_of(reply, "device_type"));
+    }
+    json_decref(reply);
+    return BERTH_OK;
+}
+
+static char *unique_label(const lineup *team, target_kind kind, const char *wanted) {
+    text_list taken = {0};
+    if (kind == TARGET_ALLOCATOR) {
+        text_list_add(&taken, ARENA_LABEL);
+    }
+    for (size_t i = 0; i < team->count; i++) {
+        if (team->items[i].kind == kind) {
+            text_list_add(&taken, team->items[i].label);
+        }
+    }
+    char *label = row_name_part(wanted, &taken);
+    text_list_clear(&taken);
+    return label;
+}
+
+static berth_status add_component(lineup *team, component added, json_t *listed,
+                                  berth_error *error) {
+    const char *target_text = text_of(listed, "target");
+    for (size_t i = 0; i < team->count; i++) {
+        if (team->items[i].kind == added.kind && strcmp(team->items[i].target, target_text) == 0) {
+            team->items[i].chosen = added.chosen;
+            return BERTH_OK;
+        }
+    }
+    added.target = text_copy(target_text);
+    berth_status status = added.kind == TARGET_ALLOCATOR ? describe(team, &added, error) : BERTH_OK;
+    if (status != BERTH_OK) {
+        free(added.target);
+        return status;
+    }
+    added.label = unique_label(team, added.kind, text_of(listed, "label"));
+    added.listed = json_incref(listed);
+    APPEND(team, added);
+    return BERTH_OK;
+}
+
+// Adds the components of the `kinds`, like `model`. It fails unless there is at least one.
+static berth_status add_listed(lineup *team, const char *target_text, unsigned kinds,
+                               component model, berth_error *error) {
+    json_t *reply = NULL;
+    BERTH_TRY(query(team, "list", "--", target_text, &reply, error));
+    berth_status status =
+        BERTH_FAIL(error, BERTH_NOT_FOUND, "it has no allocator, planner or backend");
+    const json_t *components = json_object_get(reply, "components");
+    for (size_t i = 0; i < json_array_size(components); i++) {
+        json_t *listed = json_array_get(components, i);
+        for (unsigned kind = TARGET_ALLOCATOR; kind <= TARGET_BACKEND; kind <<= 1) {
+            model.kind = (target_kind)kind;
+            if ((kinds & kind) &&
+                strcmp(text_of(listed, "kind"), target_kind_name(model.kind)) == 0) {
+                berth_status added = add_component(team, model, listed, error);
+                status = status == BERTH_OK ? status : added;
+            }
+        }
+    }
+    json_decref(reply);
+    return status;
+}
+
+static berth_status add_opencl(lineup *team, berth_error *error) {
+    component model = {.on_opencl = true};
+    if (add_listed(team, "opencl-svm", TARGET_ALLOCATOR, model, error) == BERTH_OK) {
+        berth_error ignored;
+        add_listed(team, "pool+opencl-svm", TARGET_ALLOCATOR, model, &ignored);
+        return BERTH_OK;
+    }
+    // The host is a CPU, with or without OpenCL.
+    if (team->device && strcmp(team->device, "cpu") != 0) {
+        return BERTH_FAIL(error, BERTH_UNAVAILABLE, "--device %s: %s", team->device,
+                          error->message);
+    }
+    program_warn("opencl-svm is left out: %s", error->message);
+    return BERTH_OK;
+}
+
+berth_status lineup_add_bundled(lineup *team, bool with_opencl, berth_error *error) {
+    static const char *const allocators[] = {"malloc", "jemalloc", "mimalloc", "pool"};
+    team->has_bundled = true;
+    berth_status status = add_listed(team, NULL, TARGET_PLANNER, (component){0}, error);
+    if (status != BERTH_OK) {
+        return BERTH_FAIL(error, status, "%s: %s", team->program, error->message);
+    }
+    for (size_t i = 0; i < BERTH_COUNT_OF(allocators); i++) {
+        if (add_listed(team, allocators[i], TARGET_ALLOCATOR, (component){0}, error) != BERTH_OK) {
+            program_warn("%s is left out: %s", allocators[i], error->message);
+        }
+    }
+    return with_opencl ? add_opencl(team, error) : BERTH_OK;
+}
+
+berth_status lineup_add_target(lineup *team, const char *target_text, berth_error *error) {
+    unsigned kinds = TARGET_ALLOCATOR | TARGET_PLANNER | TARGET_BACKEND;
+    berth_status status =
+        add_listed(team, target_text, kinds, (component){.chosen = target_text}, error);
+    if (status != BERTH_OK && !strstr(error->message, target_text)) {
+        return BERTH_FAIL(error, status, "%s: %s", target_text, error->message);
+    }
+    return status;
+}
+
+component *lineup_find(const lineup *team, target_kind kind, const char *label) {
+    for (size_t i = 0; i < team->count; i++) {
+        if (team->items[i].kind == kind && strcmp(team->items[i].label, label) == 0) {
+            return &team->items[i];
+        }
+    }
+    return NULL;
+}
+
+void lineup_clear(lineup *team) {
+    for (size_t i = 0; i < team->count; i++) {
+        free(team->items[i].target);
+        free(team->items[i].label);
+        json_decref(team->items[i].listed);
+    }
+    berth_heap_free(team->items);
+    *team = (lineup){0};
+}

@@ -1,0 +1,147 @@
+#include <string.h>
+#include <sys/stat.h>
+
+#include "arrays.h"
+#include "commands.h"
+#include "core/fail.h"
+#include "report/charts.h"
+#include "report/page.h"
+#include "report/tables.h"
+#include "results/filter.h"
+#include "support/escape.h"
+#include "support/file.h"
+#include "support/options.h"
+
+typedef struct report {
+    result_set *sets;
+    text_list titles;
+} report;
+
+static berth_status produce_page(FILE *stream, const void *context, berth_error *error) {
+    (void)error;
+    const report *self = context;
+    page_write(self->sets, self->titles.items, self->titles.count, stream);
+    return BERTH_OK;
+}
+
+static berth_status produce_markdown(FILE *stream, const void *context, berth_error *error) {
+    (void)error;
+    const report *self = context;
+    for (size_t i = 0; i < self->titles.count; i++) {
+        if (self->titles.count > 1) {
+            fputs("# ", stream);
+            escape_markdown(stream, self->titles.items[i]);
+            fputs("\n\n", stream);
+        }
+        tables_print_markdown(&self->sets[i], stream);
+    }
+    return BERTH_OK;
+}
+
+static berth_status produce_chart(FILE *stream, const void *context, berth_error *error) {
+    grid_list grids = grids_make(((const report *)context)->sets);
+    bool any = grids.count > 0;
+    if (any) {
+        charts_draw_file(&grids.items[0], stream);
+    }
+    grids_clear(&grids);
+    return any ? BERTH_OK : BERTH_FAIL(error, BERTH_NOT_FOUND, "no row has a figure to draw");
+}
+
+static bool keeps_row(const result_row *row, const void *filter) {
+    return name_filter_accepts(filter, row->name);
+}
+
+static bool same_file(const char *first, const char *second) {
+    struct stat a;
+    struct stat b;
+    return stat(first, &a) == 0 && stat(second, &b) == 0 && S_ISREG(a.st_mode) &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static const char *file_name(const char *path) {
+    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+}
+
+// A file's name is enough for its title, unless another has the same.
+static const char *title_of(const text_list *paths, size_t which) {
+    const char *name = file_name(paths->items[which]);
+    for (size_t i = 0; i < paths->count; i++) {
+        if (i != which && strcmp(file_name(paths->items[i]), name) == 0) {
+            return paths->items[which];
+        }
+    }
+    return name;
+}
+
+static berth_status read_sets(report *self, const text_list *paths, const name_filter *filter,
+                              const char *output, berth_error *error) {
+    for (size_t i = 0; i < paths->count; i++) {
+        const char *path = paths->items[i];
+        if (same_file(path, output)) {
+            return BERTH_FAIL(error, BERTH_INVALID_ARGUMENT, "%s would overwrite its input",
+                              output);
+        }
+        BERTH_TRY(results_read(path, &self->sets[i], error));
+        results_keep(&self->sets[i], keeps_row, filter);
+        if (self->sets[i].count == 0) {
+            return BERTH_FAIL(error, BERTH_NOT_FOUND, "%s: it has no benchmarks%s", path,
+                              filter->given ? " that match the filter" : "");
+        }
+        text_list_add(&self->titles, title_of(paths, i));
+    }
+    return BERTH_OK;
+}
+
+static int act(const text_list *paths, const char *filter_text, const char *output) {
+    if (paths->count == 0 || !output) {
+        return options_fail("report needs one or more results, and --output");
+    }
+    file_producer produce = text_ends_with(output, ".md") ? produce_markdown : produce_page;
+    if (text_ends_with(output, ".svg")) {
+        produce = produce_chart;
+        if (paths->count > 1) {
+            return options_fail("a .svg file shows only one result");
+        }
+    }
+    report self = {.sets = NEW_ARRAY(result_set, paths->count)};
+    name_filter filter;
+    berth_error error;
+    bool written = name_filter_compile(filter_text, &filter, &error) == BERTH_OK &&
+                   read_sets(&self, paths, &filter, output, &error) == BERTH_OK &&
+                   file_write(output, produce, &self, &error) == BERTH_OK;
+    for (size_t i = 0; i < paths->count; i++) {
+        results_clear(&self.sets[i]);
+    }
+    berth_heap_free(self.sets);
+    text_list_clear(&self.titles);
+    name_filter_clear(&filter);
+    return written ? EXIT_YES : program_fail("%s", error.message);
+}
+
+int report_command(int argc, char **argv) {
+    const char *output = NULL;
+    const char *filter = NULL;
+    const option options[] = {
+        {"--output", "FILE", "a page of charts; or tables, for .md; or the first chart, for .svg",
+         .text = &output},
+        {"--filter", "REGEX", "only the rows whose names match", .text = &filter},
+        {0},
+    };
+    const command_line command = {
+        .usage = "berth-bench report RESULT.json... --output PAGE.html",
+        .summary =
+            "Writes results, Berth's or any of Google Benchmark's, as one self-contained page.",
+        .options = options,
+        .epilogue = "examples:\n"
+                    "  berth-bench report result.json --output report.html\n"
+                    "  berth-bench report result.json --filter '/touched$' --output touched.svg",
+    };
+    text_list paths = {0};
+    int exit_status = EXIT_CANNOT_RUN;
+    if (options_parse(&command, argc, argv, &paths, &exit_status)) {
+        exit_status = act(&paths, filter, output);
+    }
+    text_list_clear(&paths);
+    return exit_status;
+}

@@ -1,0 +1,25 @@
+#include "suites/events.h"
+
+#include "arrays.h"
+#include "core/sort.h"
+
+event *events_of(const berth_problem *problem) {
+    size_t count = berth_problem_count(problem);
+    berth_keyed *order = NEW_ARRAY(berth_keyed, 2 * count);
+    for (size_t i = 0; i < count; i++) {
+        berth_buffer buffer = berth_problem_buffer(problem, i);
+        order[i] = (berth_keyed){berth_time_key(buffer.upper), i};
+        order[count + i] = (berth_keyed){berth_time_key(buffer.lower), count + i};
+    }
+    if (!berth_sort(order, 2 * count)) {
+        program_out_of_memory();
+    }
+    event *events = NEW_ARRAY(event, 2 * count);
+    for (size_t i = 0; i < 2 * count; i++) {
+        bool release = order[i].index < count;
+        size_t buffer = release ? order[i].index : order[i].index - count;
+        events[i] = (event){berth_problem_buffer(problem, buffer).size, (uint32_t)buffer, release};
+    }
+    berth_heap_free(order);
+    return events;
+}

@@ -1,0 +1,45 @@
+// A suite: one kind of row, as a worker measures it.
+#ifndef BERTH_BENCH_SUITES_SUITE_H
+#define BERTH_BENCH_SUITES_SUITE_H
+
+#include "berth/backend.h"
+#include "berth/planner.h"
+#include "berth/problem.h"
+#include "support/json_writer.h"
+
+// What a row is about. The worker owns it all; what the row does not name is NULL.
+typedef struct subject {
+    berth_problem *problem;
+    berth_allocator *allocator;
+    berth_planner *planner;
+    berth_backend *backend;
+    bool default_allocator; // `allocator` is the backend's own
+    uint64_t thread_count;
+    uint64_t bytes; // of the one tensor that is mapped, copied or imported
+    bool touched;
+    bool imported;
+    bool wants_latency;
+} subject;
+
+// BERTH_UNSUPPORTED, BERTH_UNAVAILABLE and BERTH_OUT_OF_MEMORY skip the row; any other failure is
+// the row's. A worker ends at its first failure, so nothing is undone after one.
+typedef struct suite {
+    const char *name;
+    berth_status (*prepare)(const subject *given, void **out_self, berth_error *error);
+    // The work that is timed. It returns only when the device has finished.
+    berth_status (*iterate)(void *self, size_t thread, berth_error *error);
+    // Writes the counters, after at least one iteration, and frees `self`.
+    berth_status (*finish)(void *self, json_writer *counters, berth_error *error);
+} suite;
+
+extern const suite plan_suite;  // a planner's table on a workload
+extern const suite alloc_suite; // a workload's allocations, on an allocator or in a planned arena
+extern const suite run_suite;   // a workload as a graph, executed
+extern const suite edge_suite;  // an input that is copied or imported, then read
+extern const suite map_suite;   // map and unmap
+
+// Times `iterations` on each of `thread_count` threads, through Google Benchmark.
+berth_status suite_measure(const suite *which, void *self, size_t thread_count, uint64_t iterations,
+                           json_writer *timing, berth_error *error);
+
+#endif

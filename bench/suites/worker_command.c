@@ -1,0 +1,175 @@
+// The worker's side of suites/protocol.h.
+#include <fcntl.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "commands.h"
+#include "core/arithmetic.h"
+#include "core/clock.h"
+#include "core/fail.h"
+#include "core/random.h"
+#include "results/machine.h"
+#include "suites/protocol.h"
+#include "suites/subject.h"
+#include "support/options.h"
+#include "support/program.h"
+
+typedef struct worker_state {
+    const text_list *arguments;
+    subject_targets targets;
+    subject opened;
+    uint64_t cpu;
+    bool pinned;
+    bool steady_heap;
+    pid_t pid;
+    const suite *which; // NULL if the subject is only to be described
+    void *row;
+    uint64_t iterations;
+} worker_state;
+
+typedef berth_status (*worker_step)(worker_state *state, json_writer *reply, berth_error *error);
+
+static void send_text(const worker_state *state, const char *text) {
+    // A plugin may have forked and returned twice.
+    if (getpid() != state->pid || send(WORKER_SOCKET_FD, text, strlen(text), MSG_NOSIGNAL) < 0) {
+        _exit(EXIT_CANNOT_RUN);
+    }
+}
+
+// Takes a step and sends its reply. A failure ends the process as it is, since a plugin that has
+// failed may not survive being closed.
+static void answer(worker_state *state, worker_step step) {
+    static char text[WORKER_PACKET_SIZE];
+    FILE *stream = program_require(fmemopen(text, sizeof text - 1, "w"));
+    json_writer writer = {.stream = stream};
+    json_begin_row(&writer, NULL);
+    berth_error error = {0};
+    berth_status status = step(state, &writer, &error);
+    if (status != BERTH_OK) {
+        rewind(stream);
+        writer = (json_writer){.stream = stream};
+        json_begin_row(&writer, NULL);
+        json_write_unsigned(&writer, "status", status);
+        json_write_text(&writer, "message",
+                        error.message[0] ? error.message : berth_status_name(status));
+    }
+    json_end_object(&writer);
+    fputc('\0', stream);
+    fclose(stream);
+    send_text(state, text);
+    if (status != BERTH_OK) {
+        _exit(EXIT_NO);
+    }
+}
+
+static berth_status list(worker_state *state, json_writer *reply, berth_error *error) {
+    return subject_list(state->arguments->items[1], reply, error);
+}
+
+// Where the heap begins would otherwise follow from such things as the length of a plugin's path,
+// and could favour one side of a comparison in every repetition.
+static void shift_heap(void) {
+    enum { MAX_SHIFT = 4096 };
+    static void *volatile padding;
+    berth_random random = {.state = (uint64_t)(berth_clock_seconds() * 1e9)};
+    padding = malloc(berth_random_between(&random, MAX_SHIFT, 2 * MAX_SHIFT));
+    (void)padding;
+}
+
+static berth_status get_ready(worker_state *state, json_writer *reply, berth_error *error) {
+    static const suite *const suites[] = {&plan_suite, &alloc_suite, &run_suite, &edge_suite,
+                                          &map_suite};
+    const char *name = state->arguments->items[0];
+    for (size_t i = 0; i < BERTH_COUNT_OF(suites); i++) {
+        state->which = strcmp(suites[i]->name, name) == 0 ? suites[i] : state->which;
+    }
+    if (!state->which && strcmp(name, "describe") != 0) {
+        return BERTH_FAIL(error, BERTH_UNSUPPORTED, "this build has no suite '%s'", name);
+    }
+    if (!state->steady_heap) {
+        shift_heap();
+    }
+    BERTH_TRY(subject_open(&state->targets, &state->opened, error));
+    if (state->which) {
+        BERTH_TRY(state->which->prepare(&state->opened, &state->row, error));
+    }
+    // Only now, so that the threads that a driver has started keep the whole machine.
+    if (state->pinned) {
+        cpu_set_t cpus;
+        CPU_ZERO(&cpus);
+        CPU_SET(state->cpu, &cpus);
+        sched_setaffinity(0, sizeof cpus, &cpus);
+    }
+    subject_describe(&state->opened, reply);
+    return BERTH_OK;
+}
+
+static berth_status sample(worker_state *state, json_writer *reply, berth_error *error) {
+    return suite_measure(state->which, state->row, state->opened.thread_count, state->iterations,
+                         reply, error);
+}
+
+static berth_status finish(worker_state *state, json_writer *reply, berth_error *error) {
+    json_write_unsigned(reply, "peak_resident_bytes", machine_peak_resident_bytes());
+    if (state->which) {
+        BERTH_TRY(state->which->finish(state->row, reply, error));
+    }
+    subject_close(&state->opened);
+    return BERTH_OK;
+}
+
+static void serve(worker_state *state) {
+    if (strcmp(state->arguments->items[0], "list") == 0) {
+        answer(state, list);
+        return;
+    }
+    answer(state, get_ready);
+    for (;;) {
+        char command[64] = "";
+        if (recv(WORKER_SOCKET_FD, command, sizeof command - 1, 0) <= 0) {
+            _exit(EXIT_CANNOT_RUN);
+        }
+        if (!text_starts_with(command, "sample ") ||
+            !text_parse_count(command + strlen("sample "), &state->iterations)) {
+            answer(state, finish);
+            return;
+        }
+        answer(state, sample);
+    }
+}
+
+int worker_command(int argc, char **argv) {
+    text_list arguments = {0};
+    worker_state state = {.arguments = &arguments, .opened.thread_count = 1, .pid = getpid()};
+    const option options[] = {
+        {"--allocator", "TARGET", .text = &state.targets.allocator},
+        {"--planner", "TARGET", .text = &state.targets.planner},
+        {"--backend", "TARGET", .text = &state.targets.backend},
+        {"--device", "NAME", .text = &state.targets.device},
+        {"--workload", .flag = &state.targets.has_workload},
+        {"--threads", "N", .count = &state.opened.thread_count},
+        {"--bytes", "N", .count = &state.opened.bytes},
+        {"--touched", .flag = &state.opened.touched},
+        {"--imported", .flag = &state.opened.imported},
+        {"--latency", .flag = &state.opened.wants_latency},
+        {"--steady-heap", .flag = &state.steady_heap},
+        {"--cpu", "N", .count = &state.cpu, .given = &state.pinned},
+        {0},
+    };
+    const command_line command = {.usage = "only berth-bench starts a worker", .options = options};
+    int exit_status = EXIT_CANNOT_RUN;
+    if (options_parse(&command, argc, argv, &arguments, &exit_status)) {
+        if (arguments.count == 0 || fcntl(WORKER_SOCKET_FD, F_SETFD, FD_CLOEXEC) != 0) {
+            exit_status = options_fail("%s", command.usage);
+        } else {
+            // Nobody reads the output until the end, so a plugin that prints must not wait for it.
+            fcntl(STDOUT_FILENO, F_SETFL, O_NONBLOCK);
+            serve(&state);
+            exit_status = EXIT_YES;
+        }
+    }
+    text_list_clear(&arguments);
+    return exit_status;
+}

@@ -1,0 +1,152 @@
+#include "workloads/workload.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "arrays.h"
+#include "core/arithmetic.h"
+#include "core/fail.h"
+#include "formats/csv.h"
+#include "workloads/folded.h"
+
+static berth_status store_csv(workload *which, const berth_problem *problem, berth_error *error) {
+    which->csv_fd = memfd_create("workload", MFD_CLOEXEC);
+    FILE *stream = which->csv_fd < 0 ? NULL : fdopen(dup(which->csv_fd), "w");
+    if (stream) {
+        berth_csv_write(stream, problem, NULL, NULL);
+        bool failed = ferror(stream);
+        if (fclose(stream) == 0 && !failed) {
+            return BERTH_OK;
+        }
+    }
+    return BERTH_FAIL(error, BERTH_SYSTEM_ERROR, "cannot keep it in memory: %s", strerror(errno));
+}
+
+static berth_status take_problem(workload *which, const berth_problem *problem,
+                                 berth_error *error) {
+    BERTH_TRY(berth_problem_lower_bound(problem, &which->lower_bound, NULL, error));
+    folded_problem folded;
+    BERTH_TRY(folded_capture(problem, NULL, &folded, error));
+    which->buffer_count = folded.count;
+    berth_problem *plain = NULL;
+    berth_status status = berth_problem_create(&plain, error);
+    if (folded.count == 0) {
+        status = BERTH_FAIL(error, BERTH_INVALID_ARGUMENT, "it has no buffer that is ever alive");
+    }
+    for (size_t i = 0; i < folded.count && status == BERTH_OK; i++) {
+        if (!berth_checked_add(which->total_bytes, folded.buffers[i].size, &which->total_bytes)) {
+            which->total_bytes = UINT64_MAX;
+        }
+        status = berth_problem_add(plain, NULL, &folded.buffers[i], error);
+    }
+    if (status == BERTH_OK) {
+        status = store_csv(which, plain, error);
+    }
+    berth_problem_destroy(plain);
+    folded_clear(&folded);
+    return status;
+}
+
+berth_status workload_prepare(workload *which, berth_error *error) {
+    if (which->csv_fd >= 0) {
+        return BERTH_OK;
+    }
+    berth_problem *problem = NULL;
+    BERTH_TRY(catalog_generate(which->entry, &problem, error));
+    berth_status status = take_problem(which, problem, error);
+    berth_problem_destroy(problem);
+    return status;
+}
+
+bool workload_is_growth(const workload *which) {
+    return which->entry && !which->entry->build;
+}
+
+static berth_status read_file(workload *which, const char *path, const workload_options *options,
+                              berth_error *error) {
+    berth_read_options read_options = {.dimensions = text_list_view(&options->dimensions)};
+    berth_input input;
+    BERTH_TRY(berth_input_read(path, &read_options, &input, error));
+    uint64_t alignment = options->alignment ? options->alignment : input.default_alignment;
+    berth_problem *aligned = NULL;
+    berth_status status = berth_problem_align(input.problem, alignment, &aligned, error);
+    if (status == BERTH_OK) {
+        status = take_problem(which, aligned, error);
+    }
+    berth_problem_destroy(aligned);
+    berth_input_clear(&input);
+    return status == BERTH_OK ? status : BERTH_FAIL(error, status, "%s: %s", path, error->message);
+}
+
+char *row_name_part(const char *name, text_list *taken) {
+    char *plain = text_copy(*name ? name : "unnamed");
+    for (char *next = plain; *next; next++) {
+        if (*next == '/' || (unsigned char)*next < ' ') {
+            *next = '_';
+        }
+    }
+    char *part = text_copy(plain);
+    for (unsigned copy = 2; text_list_contains(taken, part); copy++) {
+        free(part);
+        part = text_format("%s-%u", plain, copy);
+    }
+    free(plain);
+    text_list_add(taken, part);
+    return part;
+}
+
+// The file's name without its folder and its extension.
+static char *name_of_file(const char *path, text_list *taken) {
+    char *stem = text_copy(strrchr(path, '/') ? strrchr(path, '/') + 1 : path);
+    char *extension = strrchr(stem, '.');
+    if (extension && extension != stem) {
+        *extension = '\0';
+    }
+    char *name = row_name_part(stem, taken);
+    free(stem);
+    return name;
+}
+
+static berth_status add_bundled(workload_list *workloads, const catalog_entry *entry,
+                                text_list *taken, berth_error *error) {
+    APPEND(workloads, (workload){.name = row_name_part(entry->name, taken),
+                                 .entry = entry,
+                                 .csv_fd = -1,
+                                 .buffer_count = entry->random_buffer_count});
+    return entry->build ? workload_prepare(&workloads->items[workloads->count - 1], error)
+                        : BERTH_OK;
+}
+
+berth_status workloads_gather(const text_list *paths, const workload_options *options,
+                              workload_list *out_workloads, berth_error *error) {
+    text_list taken = {0};
+    berth_status status = BERTH_OK;
+    for (const catalog_entry *entry = catalog_entries();
+         paths->count == 0 && entry->name && status == BERTH_OK; entry++) {
+        status = add_bundled(out_workloads, entry, &taken, error);
+    }
+    for (size_t i = 0; i < paths->count && status == BERTH_OK; i++) {
+        const char *path = paths->items[i];
+        if (catalog_find(path) && access(path, F_OK) != 0) {
+            status = add_bundled(out_workloads, catalog_find(path), &taken, error);
+        } else {
+            APPEND(out_workloads, (workload){.name = name_of_file(path, &taken), .csv_fd = -1});
+            status = read_file(&out_workloads->items[i], path, options, error);
+        }
+    }
+    text_list_clear(&taken);
+    return status;
+}
+
+void workloads_clear(workload_list *workloads) {
+    for (size_t i = 0; i < workloads->count; i++) {
+        free(workloads->items[i].name);
+        if (workloads->items[i].csv_fd >= 0) {
+            close(workloads->items[i].csv_fd);
+        }
+    }
+    berth_heap_free(workloads->items);
+    *workloads = (workload_list){0};
+}

@@ -1,0 +1,54 @@
+// Workloads, read once and kept in the form that a worker is given.
+#ifndef BERTH_BENCH_WORKLOADS_WORKLOAD_H
+#define BERTH_BENCH_WORKLOADS_WORKLOAD_H
+
+#include "support/text.h"
+#include "workloads/catalog.h"
+
+typedef struct workload {
+    char *name;                 // one part of a row's name
+    const catalog_entry *entry; // NULL for the user's file
+    int csv_fd;                 // a file in memory, with aliases folded; -1 until it is prepared
+    size_t buffer_count;
+    uint64_t lower_bound;
+    uint64_t total_bytes; // of all the buffers; at most UINT64_MAX
+} workload;
+
+typedef struct workload_list {
+    workload *items;
+    size_t count;
+    size_t capacity;
+} workload_list;
+
+typedef struct workload_options {
+    uint64_t alignment; // 0 for the file format's own
+    text_list dimensions;
+} workload_options;
+
+// The entries of an option table that set them.
+// clang-format off
+#define WORKLOAD_OPTIONS(chosen)                                                                   \
+    {"--align", "BYTES", "align and round up a FILE's buffers (default: as berth-plan does)",      \
+     .bytes = &(chosen).alignment},                                                                \
+    {"--dim", "NAME=N", "the value of an ONNX model's symbolic dimension; may be repeated",        \
+     .list = &(chosen).dimensions}
+// clang-format on
+
+// Lists the files, or the whole catalog if there are none. A bundled workload's name stands for it
+// where no such file exists. The caller clears the list, also after a failure.
+berth_status workloads_gather(const text_list *paths, const workload_options *options,
+                              workload_list *out_workloads, berth_error *error);
+
+// Generates a random workload, which workloads_gather puts off since the large ones take a while.
+berth_status workload_prepare(workload *which, berth_error *error);
+
+// Whether it is one of the random problems that show how planning time grows.
+bool workload_is_growth(const workload *which);
+
+void workloads_clear(workload_list *workloads);
+
+// Makes `name` fit to be one part of a row's name, and different from all those `taken`, to which
+// it is added. The caller frees the result.
+char *row_name_part(const char *name, text_list *taken);
+
+#endif
