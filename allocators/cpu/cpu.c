@@ -28,6 +28,17 @@ static berth_status accept_allocator(void *self, berth_allocator_instance alloca
     return BERTH_OK;
 }
 
+static berth_status import_block(void *self, const berth_block *block,
+                                 const berth_allocator_info *origin, berth_block *out_imported,
+                                 berth_error *error) {
+    (void)self;
+    if (block->source != BERTH_SOURCE_MALLOC || origin->host_access != BERTH_ACCESS_DIRECT) {
+        return KIT_FAIL(error, BERTH_UNSUPPORTED, "cpu imports only plain host memory");
+    }
+    *out_imported = *block;
+    return BERTH_OK;
+}
+
 static berth_status execute(void *self, const berth_kernel_work *work, berth_error *error) {
     (void)self;
     (void)error;
@@ -43,13 +54,13 @@ static const berth_allocator_ops default_allocator_ops = {
     .free = host_memory_free,
 };
 
-// The default `import_block` takes host pointers, which is all that this backend can use.
 static const berth_backend_ops backend_ops = {
     .struct_size = sizeof backend_ops,
     .name = "cpu",
     .describe = describe,
     .default_allocator = &default_allocator_ops,
     .accept_allocator = accept_allocator,
+    .import_block = import_block,
     .execute = execute,
 };
 

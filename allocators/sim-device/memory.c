@@ -73,7 +73,9 @@ static berth_status map(void *self, const berth_block *block, berth_map_mode mod
     (void)mode;
     KIT_TRY(begin_host_access(block, error));
     berth_block window;
-    uint64_t alignment = block->alignment ? block->alignment : 1;
+    // An import's `alignment` is another allocator's, and may be anything.
+    uint64_t bits = block->alignment | KIT_MAX_ALIGNMENT;
+    uint64_t alignment = block->alignment ? bits & (0 - bits) : 1;
     KIT_TRY(host_memory_allocate(self, block->size, alignment, &window, error));
     kit_copy(window.host, sim_bytes_of(block), block->size);
     *out_pointer = window.host;
