@@ -11,3 +11,12 @@ foreach(name IN ITEMS start edges profile imports execution)
 endforeach()
 berth_add_unit_test(runtime_threads SOURCES tests/threads_test.c LIBRARIES berth_runtime_rig
     LABELS threads)
+
+berth_add_unit_test(runtime_bundled SOURCES tests/bundled_test.c LIBRARIES berth_runtime_rig)
+if(TARGET test_runtime_bundled)
+    target_compile_definitions(test_runtime_bundled PRIVATE
+        BERTH_PLUGIN_DIR="${BERTH_BUNDLE_DIR}/plugins")
+    # jemalloc cannot be loaded into a running process without spare thread-local storage.
+    set_property(TEST runtime_bundled APPEND PROPERTY
+        ENVIRONMENT GLIBC_TUNABLES=glibc.rtld.optional_static_tls=16384)
+endif()
