@@ -17,6 +17,15 @@ static bool is_copy_only(const berth_memory *memory) {
     return info->host_access == BERTH_ACCESS_COPY;
 }
 
+// An imported block is reached through an allocator that may not know to refuse it.
+static berth_status check_unprotected(const berth_memory *memory, berth_error *error) {
+    if (berth_memory_block(memory)->source == BERTH_SOURCE_DMABUF_PROTECTED) {
+        return BERTH_FAIL(error, BERTH_PERMISSION_DENIED,
+                          "the tensor is protected: the host may not touch it");
+    }
+    return BERTH_OK;
+}
+
 static berth_status visit_chunks(berth_memory *memory, berth_map_mode mode, void *chunk,
                                  piece_visitor visitor, void *context, berth_error *error) {
     uint64_t total = berth_memory_block(memory)->size;
@@ -36,6 +45,7 @@ static berth_status visit_chunks(berth_memory *memory, berth_map_mode mode, void
 // Shows every byte to `visitor`: in one piece if the memory can be mapped, and else in chunks.
 static berth_status visit(berth_memory *memory, berth_map_mode mode, piece_visitor visitor,
                           void *context, berth_error *error) {
+    BERTH_TRY(check_unprotected(memory, error));
     uint64_t size = berth_memory_block(memory)->size;
     if (is_copy_only(memory)) {
         void *chunk = berth_heap_allocate((size_t)berth_min(size, CHUNK_SIZE), 1);
@@ -85,6 +95,8 @@ static berth_status pull_piece(void *from, void *bytes, uint64_t offset, size_t 
 }
 
 berth_status berth_host_copy(berth_memory *to, berth_memory *from, berth_error *error) {
+    BERTH_TRY(check_unprotected(to, error));
+    BERTH_TRY(check_unprotected(from, error));
     // Visiting the side that can be mapped saves a copy through a chunk.
     return is_copy_only(from) ? visit(to, BERTH_MAP_WRITE, pull_piece, from, error)
                               : visit(from, BERTH_MAP_READ, push_piece, to, error);

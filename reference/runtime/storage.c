@@ -35,16 +35,19 @@ static berth_status refuse_copy(const berth_network *network, size_t node, berth
                       berth_graph_name(network->graph, node));
 }
 
+// For a tensor that has a reader. An inserted layer's output is not in the lists of readers.
+static bool has_one_reader(const berth_network *network, size_t tensor) {
+    return network->graph->tensors[tensor].producer >= network->given_node_count ||
+           network->next_reader[network->tensors[tensor].first_reader] == BERTH_NONE;
+}
+
+// Lets the caller's memory stand in for the port's tensor, where that is possible.
 static berth_status attach_port(berth_network *network, size_t number, berth_error *error) {
     const berth_port *port = &network->graph->ports[number];
-    berth_loaded_tensor *tensor =
-        &network->tensors[berth_graph_port_tensor(network->graph, number)];
-    size_t producer = network->graph->tensors[tensor - network->tensors].producer;
-    // The output of an inserted layer has one reader, whatever `next_reader` says of its edge.
+    size_t index = berth_graph_port_tensor(network->graph, number);
+    berth_loaded_tensor *tensor = &network->tensors[index];
     bool can_stand_in =
-        port->direction == BERTH_IN ||
-        (is_movable(tensor) && (producer >= network->given_node_count ||
-                                network->next_reader[tensor->first_reader] == BERTH_NONE));
+        port->direction == BERTH_IN || (is_movable(tensor) && has_one_reader(network, index));
     berth_memory_source source = berth_network_source(network, port->direction);
     bool unread = tensor->first_reader == BERTH_NONE;
     if (can_stand_in) {

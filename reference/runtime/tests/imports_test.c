@@ -295,6 +295,29 @@ static void protected_mode_refuses_every_copy_at_loading(void **state) {
     berth_allocator_release(allocator);
 }
 
+// The backend's default allocator, through which an import is reached, would let the host in.
+static void an_imported_protected_input_is_never_copied_out(void **state) {
+    (void)state;
+    fake_memory secret = {.access = BERTH_ACCESS_NONE};
+    berth_allocator_choice choice = {"a", fake_memory_open(&secret)};
+    fake_backend backend = {.id = "a", .factories = {sharing_factory("A")}};
+    backend.factories[0].import_sources = BERTH_SOURCE_DMABUF_PROTECTED;
+    rig r = rig_open(&backend, 1);
+    assert_ok(rig_start(&r, (berth_runtime_options){.allocators = &choice, .allocator_count = 1}));
+    berth_allocator_release(choice.allocator);
+    rig_output(&r, rig_input(&r, SIZE), SIZE);
+    assert_ok(rig_load(&r, (berth_network_options){.input_source = BERTH_SOURCE_DMABUF_PROTECTED}));
+    rig_bind(&r, 1);
+    berth_allocator_release(r.caller);
+    r.caller = fake_memory_open(&secret);
+    berth_memory_release(r.inputs.bindings[0].memory);
+    r.inputs.bindings[0].memory = rig_memory(&r, SIZE, 1);
+    berth_run_request request = rig_request(&r);
+    assert_fails(berth_network_run(r.network, NULL, &request, NULL, &test_error),
+                 BERTH_PERMISSION_DENIED, "the tensor is protected");
+    rig_close(&r, &backend, 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         leak_checked_test(arm_nn_pre_import_tables),
@@ -305,6 +328,7 @@ int main(void) {
         leak_checked_test(memory_of_the_allocator_in_force_needs_no_import),
         leak_checked_test(protected_mode_keeps_the_host_out),
         leak_checked_test(protected_mode_refuses_every_copy_at_loading),
+        leak_checked_test(an_imported_protected_input_is_never_copied_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
