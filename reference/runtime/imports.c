@@ -11,6 +11,14 @@ void berth_loan_end(berth_loan *loan) {
     *loan = (berth_loan){0};
 }
 
+void berth_import_table_clear(berth_import_table *table) {
+    for (size_t i = 0; i < table->index_by_id.count; ++i) {
+        berth_loan_end(&table->items[i].loan);
+    }
+    berth_heap_free(table->items);
+    berth_map_clear(&table->index_by_id);
+}
+
 static const char *source_name(uint32_t source) {
     switch (source) {
     case BERTH_SOURCE_MALLOC:
@@ -88,12 +96,14 @@ berth_status berth_network_import_loan(const berth_network *network, size_t port
 
 static berth_status record(berth_network *network, berth_direction direction, berth_import import,
                            size_t *out_import_id, berth_error *error) {
+    berth_import_table *table = &network->imports[direction];
     pthread_mutex_lock(&network->imports_mutex);
-    bool fits =
-        BERTH_RESERVE(network->imports, network->import_capacity, network->import_count + 1);
+    size_t index = table->index_by_id.count;
+    bool fits = BERTH_RESERVE(table->items, table->capacity, index + 1) &&
+                berth_map_put(&table->index_by_id, table->next_id, index);
     if (fits) {
-        import.id = *out_import_id = network->next_import_id[direction]++;
-        network->imports[network->import_count++] = import;
+        import.id = *out_import_id = table->next_id++;
+        table->items[index] = import;
     }
     pthread_mutex_unlock(&network->imports_mutex);
     return fits ? BERTH_OK : berth_heap_exhausted(error, "an import");
@@ -123,23 +133,29 @@ berth_status berth_network_import_output(berth_network *network, berth_binding b
     return import_ahead(network, BERTH_OUT, binding, out_import_id, error);
 }
 
+static void remove_at(berth_import_table *table, size_t index) {
+    size_t id = table->items[index].id;
+    table->items[index] = table->items[table->index_by_id.count - 1];
+    (void)berth_map_put(&table->index_by_id, table->items[index].id,
+                        index); // replacing cannot fail
+    berth_map_remove(&table->index_by_id, id);
+}
+
 // Hands an import to the caller: the table's own references if `remove`, and else new ones.
 static berth_status take(berth_network *network, berth_direction direction, size_t import_id,
                          bool remove, berth_import *out_import, berth_error *error) {
-    bool found = false;
+    berth_import_table *table = &network->imports[direction];
+    size_t index = 0;
     pthread_mutex_lock(&network->imports_mutex);
-    bool was_given = import_id < network->next_import_id[direction];
-    for (size_t i = 0; i < network->import_count && !found; ++i) {
-        berth_import *import = &network->imports[i];
-        found =
-            import->id == import_id && network->graph->ports[import->port].direction == direction;
-        if (found && remove) {
-            *out_import = *import;
-            *import = network->imports[--network->import_count];
-        } else if (found) {
-            *out_import = *import;
-            berth_memory_retain(import->loan.lent);
-            berth_memory_retain(import->loan.imported);
+    bool was_given = import_id < table->next_id;
+    bool found = berth_map_get(&table->index_by_id, import_id, &index);
+    if (found) {
+        *out_import = table->items[index];
+        if (remove) {
+            remove_at(table, index);
+        } else {
+            berth_memory_retain(out_import->loan.lent);
+            berth_memory_retain(out_import->loan.imported);
         }
     }
     pthread_mutex_unlock(&network->imports_mutex);

@@ -9,9 +9,8 @@
 static void destroy(void *object) {
     berth_network *network = object;
     berth_working_memory_free(network->own_memory);
-    for (size_t i = 0; i < network->import_count; ++i) {
-        berth_loan_end(&network->imports[i].loan);
-    }
+    berth_import_table_clear(&network->imports[BERTH_IN]);
+    berth_import_table_clear(&network->imports[BERTH_OUT]);
     for (size_t i = 0; network->tensors && i < network->graph->tensor_count; ++i) {
         berth_memory_release(network->tensors[i].constant);
     }
@@ -22,9 +21,9 @@ static void destroy(void *object) {
         }
         berth_device_clear(&network->devices[i]);
     }
-    void *arrays[] = {network->devices,     network->factories, network->nodes,  network->tensors,
-                      network->next_reader, network->order,     network->plans,  network->edges,
-                      network->steps,       network->blocks,    network->imports};
+    void *arrays[] = {network->devices,     network->factories, network->nodes, network->tensors,
+                      network->next_reader, network->order,     network->plans, network->edges,
+                      network->steps,       network->blocks};
     for (size_t i = 0; i < BERTH_COUNT_OF(arrays); ++i) {
         berth_heap_free(arrays[i]);
     }

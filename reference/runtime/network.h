@@ -60,6 +60,13 @@ typedef struct berth_import {
     berth_loan loan;
 } berth_import;
 
+typedef struct berth_import_table {
+    berth_import *items; // as many as the map has entries
+    size_t capacity;
+    berth_map index_by_id;
+    size_t next_id;
+} berth_import_table;
+
 struct berth_network {
     berth_counted counted;
     berth_network_options options;
@@ -86,9 +93,7 @@ struct berth_network {
     berth_working_memory *own_memory; // of a sync network
 
     pthread_mutex_t imports_mutex;
-    berth_import *imports;
-    size_t import_count, import_capacity;
-    size_t next_import_id[2]; // for each direction
+    berth_import_table imports[2]; // for each direction
 };
 
 // Chooses factories and strategies, and inserts the copy and import layers.
@@ -116,6 +121,8 @@ berth_status berth_network_import_loan(const berth_network *network, size_t port
 berth_status berth_network_find_import(berth_network *network, berth_direction direction,
                                        size_t import_id, berth_import *out_import,
                                        berth_error *error);
+
+void berth_import_table_clear(berth_import_table *table);
 
 // Releases both memories and zeroes the loan.
 void berth_loan_end(berth_loan *loan);

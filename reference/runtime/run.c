@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "core/fail.h"
+#include "core/heap.h"
 #include "core/sized.h"
 #include "runtime/host_work.h"
 #include "runtime/working_memory.h"
@@ -56,31 +57,54 @@ static berth_status take_imports(berth_working_memory *self, berth_direction dir
     return BERTH_OK;
 }
 
-static bool overlap(const berth_memory *first, const berth_memory *second) {
-    const berth_block *a = berth_memory_block(first);
-    const berth_block *b = berth_memory_block(second);
-    bool one_address_space = a->fd != BERTH_NO_FD || (a->host && b->host) ||
-                             berth_memory_allocator(first) == berth_memory_allocator(second);
-    const berth_block *lower = a->address <= b->address ? a : b;
-    const berth_block *upper = lower == a ? b : a;
-    return a->fd == b->fd && one_address_space && upper->size != 0 &&
-           upper->address - lower->address < lower->size;
+static const berth_block *block_of(const berth_working_memory *self, size_t port) {
+    return berth_memory_block(self->loans[port].lent);
 }
 
-// An output is written while imported memory is still in use, so the two must be apart.
-static berth_status check_apart(const berth_working_memory *self, size_t output,
-                                berth_error *error) {
-    const berth_graph *graph = self->network->graph;
-    const berth_loan *written = &self->loans[output];
-    for (size_t port = 0; port < graph->port_count; ++port) {
-        const berth_loan *other = &self->loans[port];
-        if (port != output && (written->imported || other->imported) &&
-            overlap(written->lent, other->lent)) {
-            return BERTH_FAIL(
-                error, BERTH_INVALID_ARGUMENT,
-                "output %" PRId64 " overlaps %s %" PRId64 ", and one of them is imported",
-                graph->ports[output].binding_id, berth_direction_name(graph->ports[port].direction),
-                graph->ports[port].binding_id);
+// For two loans whose addresses overlap. An output is written while imported memory is still in
+// use, so those two must not be the same bytes.
+static berth_status check_pair(const berth_working_memory *self, size_t first, size_t second,
+                               berth_error *error) {
+    const berth_port *ports = self->network->graph->ports;
+    size_t output = ports[first].direction == BERTH_OUT ? first : second;
+    size_t other = output == first ? second : first;
+    const berth_loan *a = &self->loans[first];
+    const berth_loan *b = &self->loans[second];
+    bool one_address_space = block_of(self, first)->fd != BERTH_NO_FD ||
+                             (block_of(self, first)->host && block_of(self, second)->host) ||
+                             berth_memory_allocator(a->lent) == berth_memory_allocator(b->lent);
+    if (ports[output].direction == BERTH_OUT && (a->imported || b->imported) && one_address_space &&
+        block_of(self, second)->size != 0) {
+        return BERTH_FAIL(error, BERTH_INVALID_ARGUMENT,
+                          "output %" PRId64 " overlaps %s %" PRId64 ", and one of them is imported",
+                          ports[output].binding_id, berth_direction_name(ports[other].direction),
+                          ports[other].binding_id);
+    }
+    return BERTH_OK;
+}
+
+// Sorts the loans by file and address, so that each is compared only with those that begin in it.
+static berth_status check_overlaps(berth_working_memory *self, berth_error *error) {
+    size_t count = self->network->graph->port_count;
+    berth_keyed *sorted = self->loans_by_address;
+    for (size_t port = 0; port < count; ++port) {
+        sorted[port] = (berth_keyed){block_of(self, port)->address, port};
+    }
+    bool fits = berth_sort(sorted, count);
+    for (size_t i = 0; i < count; ++i) {
+        sorted[i].key = (uint32_t)block_of(self, sorted[i].index)->fd;
+    }
+    if (!fits || !berth_sort(sorted, count)) {
+        return berth_heap_exhausted(error, "comparing the caller's memory");
+    }
+    for (size_t i = 0; i < count; ++i) {
+        const berth_block *lower = block_of(self, sorted[i].index);
+        for (size_t k = i + 1; k < count; ++k) {
+            const berth_block *upper = block_of(self, sorted[k].index);
+            if (upper->fd != lower->fd || upper->address - lower->address >= lower->size) {
+                break;
+            }
+            BERTH_TRY(check_pair(self, sorted[i].index, sorted[k].index, error));
         }
     }
     return BERTH_OK;
@@ -102,12 +126,7 @@ static berth_status take_loans(berth_working_memory *self, const berth_run_reque
         }
         any_imported |= self->loans[port].imported != NULL;
     }
-    for (size_t port = 0; any_imported && port < graph->port_count; ++port) {
-        if (graph->ports[port].direction == BERTH_OUT) {
-            BERTH_TRY(check_apart(self, port, error));
-        }
-    }
-    return BERTH_OK;
+    return any_imported ? check_overlaps(self, error) : BERTH_OK;
 }
 
 // Reads the caller's own memory, so that an output that went astray shows.

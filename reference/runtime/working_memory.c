@@ -28,11 +28,13 @@ berth_status berth_working_memory_make(berth_network *network,
     self->network = network;
     self->slots = berth_heap_allocate(network->graph->tensor_count, sizeof *self->slots);
     self->loans = berth_heap_allocate(network->graph->port_count, sizeof *self->loans);
+    self->loans_by_address = berth_heap_allocate(network->graph->port_count, sizeof(berth_keyed));
     self->operands = berth_heap_allocate(widest, sizeof *self->operands);
     self->blocks = berth_heap_allocate(widest, sizeof *self->blocks);
-    berth_status status = self->slots && self->loans && self->operands && self->blocks
-                              ? add_plans(self, error)
-                              : berth_heap_exhausted(error, "a working memory");
+    berth_status status =
+        self->slots && self->loans && self->loans_by_address && self->operands && self->blocks
+            ? add_plans(self, error)
+            : berth_heap_exhausted(error, "a working memory");
     if (status != BERTH_OK) {
         berth_working_memory_free(self);
         return status;
@@ -72,6 +74,7 @@ void berth_working_memory_free(berth_working_memory *working_memory) {
     berth_external_manager_destroy(working_memory->arenas);
     berth_heap_free(working_memory->slots);
     berth_heap_free(working_memory->loans);
+    berth_heap_free(working_memory->loans_by_address);
     berth_heap_free(working_memory->operands);
     berth_heap_free(working_memory->blocks);
     pthread_mutex_destroy(&working_memory->mutex);

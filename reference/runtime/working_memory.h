@@ -3,6 +3,7 @@
 #define BERTH_RUNTIME_WORKING_MEMORY_H
 
 #include "berth/external_manager.h"
+#include "core/sort.h"
 #include "runtime/network.h"
 
 typedef struct berth_slot {
@@ -20,10 +21,11 @@ struct berth_working_memory {
     bool allocated;
     berth_slot *slots; // for each tensor
 
-    berth_loan *loans;        // for each port, during a run
-    berth_memory **operands;  // room for any one layer's
-    berth_block *blocks;      // likewise
-    const berth_device *busy; // the one device that may have work queued
+    berth_loan *loans;             // for each port, during a run
+    berth_keyed *loans_by_address; // room to sort them
+    berth_memory **operands;       // room for any one layer's
+    berth_block *blocks;           // likewise
+    const berth_device *busy;      // the one device that may have work queued
     berth_run_report report;
 };
 

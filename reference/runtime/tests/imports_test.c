@@ -159,6 +159,39 @@ static void unfit_memory_is_refused(void **state) {
     }
 }
 
+static berth_status run_within(rig *r, berth_memory *whole, const uint64_t offsets[3]) {
+    berth_binding bindings[] = {{0, NULL}, {1, NULL}, {0, NULL}};
+    for (size_t i = 0; i < 3; ++i) {
+        assert_ok(berth_memory_region(whole, offsets[i], SIZE, &bindings[i].memory, &test_error));
+    }
+    berth_run_request request = rig_request(r);
+    request.inputs = bindings;
+    request.outputs = bindings + 2;
+    berth_status status = berth_network_run(r->network, NULL, &request, NULL, &test_error);
+    for (size_t i = 0; i < 3; ++i) {
+        berth_memory_release(bindings[i].memory);
+    }
+    return status;
+}
+
+static void only_an_output_must_be_apart_from_imported_memory(void **state) {
+    (void)state;
+    fake_backend backend = {.id = "a", .factories = {sharing_factory("A")}};
+    rig r = rig_open(&backend, 1);
+    size_t first = rig_input(&r, SIZE);
+    rig_output(&r, rig_join(&r, "a", first, rig_input(&r, SIZE), SIZE), SIZE);
+    berth_memory *whole = rig_memory(&r, 64, 1);
+    assert_ok(rig_load(&r, zero_copy));
+    assert_ok(run_within(&r, whole, (uint64_t[]){0, 1, 17}));
+    assert_ok(run_within(&r, whole, (uint64_t[]){16, 16, 0}));
+    assert_fails(run_within(&r, whole, (uint64_t[]){0, 1, 16}), BERTH_INVALID_ARGUMENT, "input 1");
+    assert_fails(run_within(&r, whole, (uint64_t[]){15, 40, 0}), BERTH_INVALID_ARGUMENT, "input 0");
+    assert_ok(rig_load(&r, (berth_network_options){0}));
+    assert_ok(run_within(&r, whole, (uint64_t[]){0, 0, 0}));
+    berth_memory_release(whole);
+    rig_close(&r, &backend, 1);
+}
+
 static void check_pre_import(fake_backend backend, berth_status status, const char *message) {
     rig r = open_chain(&backend);
     size_t id = 0;
@@ -322,6 +355,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         leak_checked_test(arm_nn_pre_import_tables),
         leak_checked_test(unfit_memory_is_refused),
+        leak_checked_test(only_an_output_must_be_apart_from_imported_memory),
         leak_checked_test(importing_ahead_needs_the_backend_and_its_factory),
         leak_checked_test(a_source_that_the_factory_lacks_is_copied_unless_async),
         leak_checked_test(rebinding_leaves_the_old_memory_alone),
