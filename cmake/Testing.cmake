@@ -39,6 +39,7 @@ function(berth_configure_test name labels)
         "BERTH_SANITIZE=${BERTH_SANITIZE}"
         "PYTHONDONTWRITEBYTECODE=1"
         "ASAN_OPTIONS=allocator_may_return_null=1"
+        "LSAN_OPTIONS=print_suppressions=0:suppressions='${PROJECT_SOURCE_DIR}/cmake/leak-suppressions.txt'"
         "TSAN_OPTIONS=allocator_may_return_null=1:halt_on_error=1")
     set_tests_properties(${name} PROPERTIES
         LABELS "${labels}" TIMEOUT ${timeout} ENVIRONMENT "${environment}")
