@@ -7,12 +7,12 @@ if(BERTH_HAVE_CMOCKA)
     target_link_libraries(berth_runtime_rig PUBLIC berth_fake_memory)
 endif()
 foreach(name IN ITEMS start edges profile imports execution)
-    berth_add_unit_test(runtime_${name} SOURCES tests/${name}_test.c LIBRARIES berth_runtime_rig)
+    berth_add_unit_test(runtime_${name} SOURCES tests/test_${name}.c LIBRARIES berth_runtime_rig)
 endforeach()
-berth_add_unit_test(runtime_threads SOURCES tests/threads_test.c LIBRARIES berth_runtime_rig
+berth_add_unit_test(runtime_threads SOURCES tests/test_threads.c LIBRARIES berth_runtime_rig
     LABELS threads)
 
-berth_add_unit_test(runtime_bundled SOURCES tests/bundled_test.c LIBRARIES berth_runtime_rig)
+berth_add_unit_test(runtime_bundled SOURCES tests/test_bundled.c LIBRARIES berth_runtime_rig)
 if(TARGET test_runtime_bundled)
     target_compile_definitions(test_runtime_bundled PRIVATE
         BERTH_PLUGIN_DIR="${BERTH_BUNDLE_DIR}/plugins")

@@ -76,9 +76,9 @@ typedef struct berth_network_info {
 // Plans, and allocates and fills the constants. A backend's planner is the registry's, or else the
 // environment's BERTH_PLANNER if the backend takes its kind of packing, or else "single-axis".
 //   BERTH_NOT_FOUND          an unknown backend
-//   BERTH_PERMISSION_DENIED  a backend that was left out; a copy or a source unfit for protected
-//   mode BERTH_UNSUPPORTED        an edge that no strategy serves, or a capability that a backend
-//   lacks
+//   BERTH_PERMISSION_DENIED  a backend that was left out; a copy or a source that is unfit for
+//                            protected mode
+//   BERTH_UNSUPPORTED        an edge that no strategy serves; a capability that a backend lacks
 BERTH_API berth_status berth_network_load(berth_runtime *runtime, const berth_graph *graph,
                                           const berth_network_options *options,
                                           berth_network **out_network, berth_error *error);
@@ -95,11 +95,9 @@ BERTH_API const berth_network_info *berth_network_describe(const berth_network *
 //   BERTH_NOT_FOUND          an unknown binding id
 //   BERTH_INVALID_ARGUMENT   memory that is too small or misaligned
 //   BERTH_UNSUPPORTED        a source that the factory lacks, memory that the backend cannot use,
-//   or
-//                            a backend without BERTH_BACKEND_PRE_IMPORT
+//                            or a backend without BERTH_BACKEND_PRE_IMPORT
 //   BERTH_PERMISSION_DENIED  unprotected memory in protected mode, or protected memory for a
-//   backend
-//                            whose own is not
+//                            backend whose own is not
 BERTH_API berth_status berth_network_import_input(berth_network *network, berth_binding binding,
                                                   size_t *out_import_id, berth_error *error);
 BERTH_API berth_status berth_network_import_output(berth_network *network, berth_binding binding,
