@@ -22,8 +22,9 @@ typedef struct case_group {
     const char *name;
     size_t fixture_size;
     // The target_kind bits that it runs on. Where components share a name it runs on just one:
-    // the registry, else the backend, else the allocator, else the planner.
+    // the `preferred` kind, else the registry, the backend, the allocator or the planner.
     unsigned kinds;
+    target_kind preferred;
     void (*setup)(void *fixture);    // optional; the fixture arrives zeroed
     void (*teardown)(void *fixture); // optional; runs after a pass, before what was deferred
     bool checks_leaks; // fail a case that leaves anything on the host heap once all is released

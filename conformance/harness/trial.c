@@ -1,14 +1,6 @@
 // The case's side of shrinking and replay: each input is put on record before it is tried.
 #include "harness/record.h"
 
-size_t case_column_count(const char *columns) {
-    size_t count = 1;
-    for (; *columns; ++columns) {
-        count += *columns == ',';
-    }
-    return count;
-}
-
 static void put_on_record(uint64_t ordinal, case_input input) {
     case_record *record = case_current()->record;
     size_t width = case_column_count(input.columns);

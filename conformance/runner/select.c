@@ -53,8 +53,12 @@ static char *id_of(const case_definition *definition) {
 // The component of this name that a case runs on, or NULL.
 static const target *subject_of(const case_definition *definition, const target_list *targets,
                                 const char *name) {
-    static const target_kind preference[] = {TARGET_REGISTRY, TARGET_BACKEND, TARGET_ALLOCATOR,
-                                             TARGET_PLANNER, TARGET_UNLOADED};
+    const target_kind preference[] = {definition->group->preferred,
+                                      TARGET_REGISTRY,
+                                      TARGET_BACKEND,
+                                      TARGET_ALLOCATOR,
+                                      TARGET_PLANNER,
+                                      TARGET_UNLOADED};
     unsigned kinds = definition->kinds ? definition->kinds : definition->group->kinds;
     for (size_t rank = 0; rank < BERTH_COUNT_OF(preference); ++rank) {
         for (size_t i = 0; i < targets->count; ++i) {

@@ -1,0 +1,58 @@
+"""docs/spec.md and the cases say the same."""
+
+import re
+from collections import Counter
+
+import pytest
+
+FEATURES = "threads,alignment,pinned,64-bit,determinism"
+
+
+@pytest.fixture
+def spec(source_dir):
+    return (source_dir / "docs" / "spec.md").read_text()
+
+
+@pytest.fixture
+def requirements(spec):
+    """From each id to when it applies."""
+    rows = re.findall(r"^\| ([A-Z]+-\d+) \| ([^|]+) \|", spec, re.MULTILINE)
+    assert len(rows) == len(dict(rows))
+    return dict(rows)
+
+
+@pytest.fixture
+def listing(conform, unruly):
+    bundled = conform("--list")
+    unloaded = conform(unruly, "--list", env={"UNRULY": "fail"})
+    return {**bundled, "cases": bundled["cases"] + unloaded["cases"]}
+
+
+def test_every_requirement_has_a_case_and_every_case_a_requirement(conform, listing, requirements):
+    assert {case["requirement"] for case in listing["cases"]} == set(requirements)
+    thorough = conform("--list", "--thorough")["cases"]
+    assert {case["requirement"] for case in thorough} <= set(requirements)
+
+
+def test_the_version_is_the_specs(listing, spec):
+    assert f"Version {listing['spec_version']}." in spec
+
+
+def test_each_group_has_its_cases(listing):
+    pairs = [(case["target"], case["id"]) for case in listing["cases"]]
+    assert len(pairs) == len(set(pairs))
+    sizes = Counter(id.split(".")[0] for id in {case["id"] for case in listing["cases"]})
+    assert set(sizes) == {"allocator", "registry", "planner", "manager", "runtime", "import"}
+    assert sizes["allocator"] >= 25
+    assert min(sizes.values()) >= 20
+
+
+def test_nothing_withdraws_the_core(conform, build_dir, requirements, sanitized):
+    if sanitized:
+        pytest.skip("it checks the choice of cases, which a sanitizer does not change")
+    # These two declare as little as they can.
+    plugins = build_dir / "test-plugins"
+    report = conform(plugins / "template.so", f"{plugins}/unruly.so#first", "--lacks", FEATURES)
+    passed = {case["requirement"] for case in report["cases"] if case["result"] == "pass"}
+    assert {id for id, applies in requirements.items() if applies == "core"} - passed == set()
+    assert {id for id in passed if requirements[id] in FEATURES.split(",")} == set()
