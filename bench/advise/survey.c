@@ -9,9 +9,9 @@
 #include "support/terminal.h"
 
 // The second by which each stage must end. Time that one leaves over goes to the next.
-#define CHECKING_ENDS 10.0
-#define PLANNING_ENDS 17.0
-#define RUNNING_ENDS 21.0
+#define CHECKING_ENDS 13.0
+#define PLANNING_ENDS 19.0
+#define RUNNING_ENDS 23.0
 #define ADVICE_ENDS 28.0
 
 #define ONE_PLANNER_SECONDS 5.0
@@ -208,6 +208,10 @@ static void measure_runs(survey *self) {
 
 void survey_take(survey *self) {
     list_candidates(self);
+    // The plainest allocator goes first, so that there is one to fall back on when time is short.
+    if (self->allocators.count > 0) {
+        verify_by(self, &self->allocators.items[0], CHECKING_ENDS);
+    }
     check_chosen(self, &self->planners);
     check_chosen(self, &self->allocators);
     measure_planners(self);

@@ -114,11 +114,14 @@ static finding judge_clock(const judge *self, const char *name, const char *metr
     } else if (significant) {
         found.verdict = verdict_on_change(self, found.change);
     }
+    if (found.verdict == VERDICT_UNCHANGED && verdict_on_change(self, found.change) != VERDICT_UNCHANGED) {
+        found.message = "not told apart from noise";
+    }
     return found;
 }
 
 // A two-sided test spends half of its level on slowdowns, so that testing both clocks keeps the
-// whole level. The graver clock speaks for the row, and of two alike the one that rose more.
+// whole level. The graver clock speaks for the row.
 static void judge_times(judge *self, const result_row *base, const result_row *head) {
     comparison_rules rules = self->compared->rules;
     bool wall_clock_row = strstr(base->name, "/real_time") || strstr(base->name, "/manual_time");
@@ -131,8 +134,7 @@ static void judge_times(judge *self, const result_row *base, const result_row *h
                            : new_finding(base->name, NULL, VERDICT_UNCHANGED);
     if (by_real) {
         finding real = judge_clock(self, base->name, "real_time", &base->real_ns, &head->real_ns);
-        bool rose_more = real.verdict == VERDICT_UNCHANGED && real.change > found.change;
-        if (!by_cpu || real.verdict > found.verdict || (rose_more && !found.verdict)) {
+        if (!by_cpu || real.verdict > found.verdict) {
             found = real;
         }
     }

@@ -209,6 +209,18 @@ static bool count_instructions(repetition *self) {
     return true;
 }
 
+// A machine's speed can change by half from one millisecond to the next, so the second side's time
+// is taken from the median of its ratios to the neighbouring samples of the first.
+static double typical_time(const series *own, const series *first) {
+    series ratios = {0};
+    for (size_t i = 0; i < own->count; i++) {
+        series_add(&ratios, first->items[i] > 0 ? own->items[i] / first->items[i] : 1);
+    }
+    double time = series_median(first) * series_median(&ratios);
+    series_clear(&ratios);
+    return time;
+}
+
 static void record(repetition *self) {
     double iterations[MAX_SIDES] = {0};
     for (size_t i = 0; i < self->count; i++) {
@@ -221,8 +233,8 @@ static void record(repetition *self) {
     for (size_t i = 0; i < self->count; i++) {
         side *which = &self->sides[i];
         series_add(&which->row->iterations, iterations[i]);
-        series_add(&which->row->real_ns, series_median(&which->real_ns));
-        series_add(&which->row->cpu_ns, series_median(&which->cpu_ns));
+        series_add(&which->row->real_ns, typical_time(&which->real_ns, &self->sides[0].real_ns));
+        series_add(&which->row->cpu_ns, typical_time(&which->cpu_ns, &self->sides[0].cpu_ns));
         row_add_counters(which->row, which->last);
         row_add_counter(which->row, "page_faults", series_median(&which->page_faults));
     }

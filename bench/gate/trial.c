@@ -112,19 +112,26 @@ static void keep_suspects(const trial *self, docket *rows, double fraction) {
     }
 }
 
-static void close_decided(const trial *self, docket *rows) {
+// A slowdown that is barely over the threshold deserves every pair that it can get.
+static bool is_conviction(const trial *self, const finding *found) {
+    return finding_is_regression(found) &&
+           (found->verdict != VERDICT_SLOWER ||
+            found->change * 100 >= 1.5 * self->rules.threshold_percent);
+}
+
+// Closes the rows that are shown to be faster, and returns whether any row is convicted.
+static bool take_a_look(const trial *self, docket *rows) {
     comparison compared = comparison_make(&self->results[BASE], &self->results[HEAD], self->rules);
+    bool convicted = false;
     for (size_t k = 0; k < compared.count; k++) {
         const finding *found = &compared.items[k];
-        // A slowdown that is barely over the threshold deserves every pair that it can get.
-        bool marginal = found->verdict == VERDICT_SLOWER &&
-                        found->change * 100 < 1.5 * self->rules.threshold_percent;
-        bool decided = finding_is_regression(found) ? !marginal : found->verdict == VERDICT_FASTER;
-        for (size_t i = 0; i < rows->count && decided; i++) {
+        convicted = convicted || is_conviction(self, found);
+        for (size_t i = 0; i < rows->count && found->verdict == VERDICT_FASTER; i++) {
             rows->items[i].open &= rows->items[i].rows[BASE]->name != found->name;
         }
     }
     comparison_clear(&compared);
+    return convicted;
 }
 
 static void confirm(trial *self, docket *rows) {
@@ -142,7 +149,9 @@ static void confirm(trial *self, docket *rows) {
     size_t wanted = comparison_repetitions_needed(self->rules, rows->count) + SPARE_PAIRS;
     for (size_t look = 0; look < LOOK_COUNT; look++, wanted *= 2) {
         measure_open(rows, wanted, "measuring again");
-        close_decided(self, rows);
+        if (take_a_look(self, rows)) {
+            return;
+        }
         keep_suspects(self, rows, 0.5);
     }
 }
@@ -168,8 +177,8 @@ static void list_rows(trial *self, docket *rows) {
 comparison trial_hold(trial *self) {
     bool counting = self->rules.method == METHOD_INSTRUCTIONS;
     self->rules.look_count = LOOK_COUNT;
-    docket rows = {.options = {.sample_seconds = 0.0004,
-                               .sample_count = 5,
+    docket rows = {.options = {.sample_seconds = 0.00025,
+                               .sample_count = 15,
                                .timeout_seconds = self->timeout_seconds,
                                .counts_instructions = counting},
                    .random = {.state = (uint64_t)(berth_clock_seconds() * 1e9)}};
