@@ -114,7 +114,8 @@ static finding judge_clock(const judge *self, const char *name, const char *metr
     } else if (significant) {
         found.verdict = verdict_on_change(self, found.change);
     }
-    if (found.verdict == VERDICT_UNCHANGED && verdict_on_change(self, found.change) != VERDICT_UNCHANGED) {
+    if (found.verdict == VERDICT_UNCHANGED &&
+        verdict_on_change(self, found.change) != VERDICT_UNCHANGED) {
         found.message = "not told apart from noise";
     }
     return found;
