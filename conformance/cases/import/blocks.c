@@ -163,8 +163,8 @@ static void import_round(const allocator_fixture *memory, void *context) {
 }
 
 LENDER_CASE(ownership__release_undoes_the_import, "IMP-4") {
-    expect_steady(&t->rig.memory, "importing a block and releasing it", 64, import_round,
-                  &(loan){t, lend(t, 16 * KIB, 1)});
+    expect_steady(&t->rig.memory, "importing a block and releasing it", effort(&t->rig.memory, 512),
+                  import_round, &(loan){t, lend(t, 16 * KIB, 1)});
 }
 
 static void import_scenario(void *context) {

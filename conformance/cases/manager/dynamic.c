@@ -118,8 +118,8 @@ static void cycle_tensors(const allocator_fixture *memory, void *context) {
 }
 
 CASE_WITH(manager, dynamic__steady_over_cycles, "MGR-6", .kinds = HAS_MEMORY) {
-    expect_steady(&t->memory, "allocating four tensors and freeing all", 64, cycle_tensors,
-                  new_manager(t));
+    expect_steady(&t->memory, "allocating four tensors and freeing all", effort(&t->memory, 512),
+                  cycle_tensors, new_manager(t));
 }
 
 static void use_every_call(void *context) {

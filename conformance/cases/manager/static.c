@@ -330,8 +330,8 @@ static void cycle_arena(const allocator_fixture *memory, void *context) {
 }
 
 CASE_WITH(manager, static__steady_over_cycles, "MGR-6", .kinds = HAS_MEMORY) {
-    expect_steady(&t->memory, "deallocating and allocating an arena", 64, cycle_arena,
-                  usual_manager(t, 1, 2));
+    expect_steady(&t->memory, "deallocating and allocating an arena", effort(&t->memory, 512),
+                  cycle_arena, usual_manager(t, 1, 2));
 }
 
 static void use_every_call(void *context) {

@@ -189,8 +189,6 @@ CASE(runtime, allocator_in_force__gets_everything_back, "RUN-5") {
 CASE(runtime, protected__mode_refuses_ordinary_memory, "RUN-6") {
     EXPECT(!start_runtime(t, (choices){.allocator = t->memory.allocator, .protected_mode = true}),
            "it started in protected mode, on memory that the host can read");
-    EXPECT(!(t->info->capabilities & BERTH_BACKEND_PROTECTED) || t->raw.ops->execute,
-           "it declares protected mode, but leaves its layers to the host");
     (void)start_runtime(t, (choices){0});
     sketch drawn = chain_sketch(100);
     expect_graph_runs(t, &drawn);

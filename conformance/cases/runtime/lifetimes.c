@@ -115,12 +115,13 @@ static void load_round(const allocator_fixture *memory, void *context) {
 
 CASE(runtime, steady__over_runs, "RUN-9") {
     workload work = new_workload(t, chain_sketch(assured_size(&t->memory, 16 * KIB, 8)));
-    expect_steady(&t->memory, "running one network", 32, run_round, &work);
+    expect_steady(&t->memory, "running one network", effort(&t->memory, 1024), run_round, &work);
 }
 
 CASE(runtime, steady__over_loads, "RUN-9") {
     workload work = new_workload(t, mixed_sketch());
-    expect_steady(&t->memory, "loading, running and releasing a network", 32, load_round, &work);
+    expect_steady(&t->memory, "loading, running and releasing a network", effort(&t->memory, 256),
+                  load_round, &work);
 }
 
 CASE(runtime, lifetime__network_outlives_its_backend_entry, "RUN-10") {
