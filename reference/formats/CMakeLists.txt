@@ -1,12 +1,11 @@
 # The file formats: a library of its own, so that libberth stays free of dependencies.
 
-set(parsers
-    builder.c encoding.c source.c
+add_library(berth_formats STATIC
+    builder.c c_header.c encoding.c input.c source.c
     csv/cells.c csv/header.c csv/reader.c csv/scanner.c csv/writer.c
     tflite/flatbuffer.c tflite/lifetimes.c tflite/model.c tflite/offsets.c tflite/reader.c
-    tflite/schema.c tflite/writer.c)
-add_library(berth_formats STATIC ${parsers}
-    c_header.c input.c json/reader.c json/writer.c onnx/graph.c onnx/reader.c
+    tflite/schema.c tflite/writer.c
+    json/reader.c json/writer.c onnx/graph.c onnx/reader.c
     picture/html.c picture/scene.c picture/svg.c)
 target_link_libraries(berth_formats PUBLIC berth_internal berth_support)
 
@@ -43,4 +42,7 @@ else()
         "it needs a C++ compiler, libonnx-dev and libprotobuf-dev")
 endif()
 
-berth_add_part(tests)
+if(BERTH_BUILD_TESTS)
+    add_subdirectory(fuzz)
+    add_subdirectory(tests)
+endif()

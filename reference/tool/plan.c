@@ -166,9 +166,7 @@ static void print_text(const job *self, const attempts *tried, const attempt *be
 static int conclude(const job *self, const attempts *tried) {
     const attempt *best = find_best(tried);
     if (!best->plan) {
-        bool pins = best->failure.status == BERTH_UNSUPPORTED;
-        return program_fail("%s%s", attempt_reason(best),
-                            pins ? "; choose another, or add --ignore-pins" : "");
+        return program_fail("%s", attempt_reason(best));
     }
     // The files come first, so that a closed pipe cannot cost the plan.
     bool fits = attempt_fits(best);

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 #include <string.h>
+#include <strings.h>
 
 #include "core/arithmetic.h"
 #include "core/fail.h"
@@ -84,7 +85,7 @@ static berth_status read_hint(reader *self, berth_buffer *buffer, berth_error *e
 
 static berth_status read_gaps(reader *self, berth_buffer *buffer, berth_error *error) {
     const char *cursor = berth_csv_parse_text(cell(self, BERTH_COLUMN_GAPS));
-    for (cursor += *cursor ? strspn(cursor, " ") : 0; *cursor; ++buffer->gap_count) {
+    for (cursor += strspn(cursor, " "); *cursor; ++buffer->gap_count) {
         if (!BERTH_RESERVE(self->gaps, self->gap_capacity, buffer->gap_count + 1)) {
             return berth_heap_exhausted(error, "a buffer's gaps");
         }
@@ -110,6 +111,19 @@ static berth_column column_at_fault(const berth_row *row, berth_status status) {
     return row->offset != BERTH_NO_OFFSET ? BERTH_COLUMN_OFFSET : BERTH_COLUMN_ID;
 }
 
+// A spreadsheet's row of sums would pass for one more buffer.
+static berth_status refuse_totals(reader *self, const berth_row *row, berth_error *error) {
+    if (row->buffer.size == self->total_bytes && self->total_bytes > 0 &&
+        berth_problem_count(self->builder.input->problem) >= 2 &&
+        (strcasecmp(row->id, "total") == 0 || strcasecmp(row->id, "grand total") == 0)) {
+        self->column = BERTH_COLUMN_ID;
+        return BERTH_FAIL(
+            error, BERTH_INVALID_ARGUMENT,
+            "this row totals those above it: delete it, or give the buffer another id");
+    }
+    return BERTH_OK;
+}
+
 static berth_status read_row(reader *self, berth_error *error) {
     berth_row row = {.buffer.alignment = 1, .offset = BERTH_NO_OFFSET};
     row.label = berth_csv_parse_text(cell(self, BERTH_COLUMN_TENSOR_NAME));
@@ -122,6 +136,7 @@ static berth_status read_row(reader *self, berth_error *error) {
     BERTH_TRY(read_bytes(self, &row, error));
     BERTH_TRY(read_hint(self, &row.buffer, error));
     BERTH_TRY(read_gaps(self, &row.buffer, error));
+    BERTH_TRY(refuse_totals(self, &row, error));
     if (!self->overflow_line &&
         !berth_checked_add(self->total_bytes, row.buffer.size, &self->total_bytes)) {
         self->overflow_line = self->scanner.line;

@@ -43,7 +43,7 @@ typedef struct graph {
     const char *not_inferred;
     char bindings[BERTH_ERROR_MESSAGE_SIZE / 4]; // " --dim batch=N" for each unbound symbol
     bool has_bodies;
-    const char *script;
+    const char *way_out;
 
     const char *shape_owner; // the name in the last ONNX_TENSOR
     int64_t step;            // the current node; -1 before the first
@@ -152,8 +152,8 @@ static berth_status show_way_out(const graph *self, berth_error *error) {
     if (error) {
         berth_error_set(error, BERTH_UNSUPPORTED,
                         "%.600s\nTo observe the shapes in ONNX Runtime and write them into a copy "
-                        "that can be planned, run:\n    %s MODEL.onnx COPY.onnx%s",
-                        error->message, self->script, self->bindings);
+                        "that can be planned, run:\n    %s%s",
+                        error->message, self->way_out, self->bindings);
     }
     return BERTH_UNSUPPORTED;
 }
@@ -259,10 +259,10 @@ static berth_status build(graph *self, const char *records, size_t size, berth_b
     return BERTH_OK;
 }
 
-berth_status berth_onnx_build(const char *records, size_t size, const char *script,
+berth_status berth_onnx_build(const char *records, size_t size, const char *way_out,
                               berth_builder *builder, berth_error *error) {
     graph self = {
-        .not_inferred = "", .script = script, .shape_owner = "", .step = -1, .operation = ""};
+        .not_inferred = "", .way_out = way_out, .shape_owner = "", .step = -1, .operation = ""};
     berth_status status = build(&self, records, size, builder, error);
     berth_names_clear(&self.names);
     berth_heap_free(self.tensors);

@@ -4,8 +4,8 @@
 
 #include "formats/builder.h"
 
-// `records` has `size` bytes and then a 0. `script` is the path of onnx-shapes, for messages.
-berth_status berth_onnx_build(const char *records, size_t size, const char *script,
+// `records` has `size` bytes and then a 0. `way_out` is the command that observes the shapes.
+berth_status berth_onnx_build(const char *records, size_t size, const char *way_out,
                               berth_builder *builder, berth_error *error);
 
 #endif

@@ -66,8 +66,18 @@ static berth_status run_helper(const char *helper, const char *path, size_t size
     return child_run(&launch, out_result, error);
 }
 
-static berth_status take_answer(const child_result *result, berth_builder *builder,
-                                berth_error *error) {
+static void compose_way_out(const berth_read_options *options, char *command, size_t size) {
+    char *script = program_bundled_path("onnx-shapes");
+    (void)snprintf(command, size, "%s MODEL.onnx COPY.onnx", script);
+    free(script);
+    for (size_t i = 0; options && options->dimensions && options->dimensions[i]; ++i) {
+        size_t length = strlen(command);
+        (void)snprintf(command + length, size - length, " --dim %s", options->dimensions[i]);
+    }
+}
+
+static berth_status take_answer(const child_result *result, const berth_read_options *options,
+                                berth_builder *builder, berth_error *error) {
     if (!child_succeeded(result)) {
         char ending[128];
         child_describe_ending(result, ending, sizeof ending);
@@ -75,11 +85,9 @@ static berth_status take_answer(const child_result *result, berth_builder *build
                           "the model is damaged or invalid: reading it, the ONNX library %s",
                           ending);
     }
-    char *script = program_bundled_path("onnx-shapes");
-    berth_status status =
-        berth_onnx_build(result->reply, result->reply_size, script, builder, error);
-    free(script);
-    return status;
+    char way_out[BERTH_ERROR_MESSAGE_SIZE];
+    compose_way_out(options, way_out, sizeof way_out);
+    return berth_onnx_build(result->reply, result->reply_size, way_out, builder, error);
 }
 
 berth_status berth_onnx_read(const char *path, size_t size, const berth_read_options *options,
@@ -91,7 +99,7 @@ berth_status berth_onnx_read(const char *path, size_t size, const berth_read_opt
     child_result result = {0};
     berth_status status = run_helper(helper, path, size, options, &result, error);
     if (status == BERTH_OK) {
-        status = take_answer(&result, &builder, error);
+        status = take_answer(&result, options, &builder, error);
         child_result_clear(&result);
     }
     free(helper);

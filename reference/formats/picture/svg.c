@@ -24,6 +24,9 @@ static double y_of(const drawing *self, double address) {
 }
 
 static void write_head(const drawing *self) {
+    // The outline shows a clash however small it is.
+    static const char clash_style[] =
+        "#buffers .clash{fill:red;fill-opacity:.6;stroke:red;stroke-width:2}";
     const berth_report *report = self->scene.report;
     // Among many small buffers, outlines would hide the colours.
     bool few = berth_problem_count(report->aligned) <= FEW_BUFFERS;
@@ -37,12 +40,16 @@ static void write_head(const drawing *self) {
             ".mark{stroke-dasharray:6 4;stroke-width:1.5}\n"
             "</style>\n<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n"
             "<text x=\"%d\" y=\"24\" font-size=\"16\" font-weight=\"bold\">",
-            WIDTH, HEIGHT, WIDTH, HEIGHT,
-            report->at_fault ? ".clash{fill:red;fill-opacity:.6}" : "", few ? ".5" : ".02", LEFT);
+            WIDTH, HEIGHT, WIDTH, HEIGHT, report->at_fault ? clash_style : "", few ? ".5" : "0",
+            LEFT);
     escape_xml(self->stream, report->title);
     fprintf(self->stream, "</text>\n<text x=\"%d\" y=\"43\">", LEFT);
     escape_xml(self->stream, self->scene.summary);
     fputs("</text>\n", self->stream);
+}
+
+static bool has_room(double width, const char *text) {
+    return width >= (double)(strlen(text) + 1) * LETTER_WIDTH;
 }
 
 static void write_piece(void *context, const berth_piece *piece) {
@@ -63,7 +70,10 @@ static void write_piece(void *context, const berth_piece *piece) {
     fputs("</title></rect>\n", self->stream);
 
     const char *name = berth_scene_name(&self->scene, piece->buffer);
-    if (height >= LINE_HEIGHT && width >= (double)(strlen(name) + 1) * LETTER_WIDTH) {
+    if (!has_room(width, name)) {
+        name = berth_problem_name(self->scene.report->aligned, piece->buffer);
+    }
+    if (height >= LINE_HEIGHT && has_room(width, name)) {
         fprintf(self->stream, "<text x=\"%.1f\" y=\"%.1f\">", left + width / 2,
                 top + height / 2 + 4);
         escape_xml(self->stream, name);
@@ -72,16 +82,18 @@ static void write_piece(void *context, const berth_piece *piece) {
 }
 
 static void write_address_axis(const drawing *self) {
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     uint64_t step = 1;
     while (self->scene.height / step >= MOST_TICKS) {
         step *= 2;
     }
+    int unit = __builtin_ctzll(step) / 10;
     for (uint64_t tick = 0; tick <= self->scene.height / step; ++tick) {
         double y = y_of(self, (double)(tick * step));
         fprintf(self->stream,
                 "<line x1=\"%d\" x2=\"%d\" y1=\"%.1f\" y2=\"%.1f\"/>"
-                "<text x=\"%d\" y=\"%.1f\" text-anchor=\"end\">%s</text>\n",
-                LEFT - 5, LEFT, y, y, LEFT - 8, y + 4, text_human_bytes(tick * step).text);
+                "<text x=\"%d\" y=\"%.1f\" text-anchor=\"end\">%" PRIu64 " %s</text>\n",
+                LEFT - 5, LEFT, y, y, LEFT - 8, y + 4, tick * step >> 10 * unit, units[unit]);
     }
 }
 
