@@ -1,0 +1,27 @@
+if(NOT BERTH_HAVE_CMOCKA)
+    return()
+endif()
+
+add_library(berth_plugin_testing STATIC bundled.c)
+target_link_libraries(berth_plugin_testing PUBLIC berth_targets berth_testing)
+get_property(plugins DIRECTORY .. PROPERTY berth_plugins)
+add_dependencies(berth_plugin_testing ${plugins})
+
+# A sanitizer is itself the process's malloc, and jemalloc and mimalloc may not start beside it.
+berth_add_unit_test(plugin_libraries SOURCES test_libraries.c LIBRARIES berth_plugin_testing
+    LABELS uninstrumented)
+berth_add_unit_test(plugin_pool SOURCES test_pool.c LIBRARIES berth_plugin_testing berth_formats
+    LABELS threads)
+berth_add_unit_test(plugin_sim_device SOURCES test_sim_device.c LIBRARIES berth_plugin_testing)
+
+# These two export functions that stand between the plugin and the kernel or the driver.
+if(TARGET berth_plugin_dmabuf)
+    berth_add_unit_test(plugin_dmabuf SOURCES test_dmabuf.c LIBRARIES berth_plugin_testing)
+    set_target_properties(test_plugin_dmabuf PROPERTIES ENABLE_EXPORTS ON)
+endif()
+if(TARGET berth_plugin_opencl)
+    berth_add_unit_test(plugin_opencl SOURCES test_opencl.c
+        LIBRARIES berth_plugin_testing berth_dependency::OPENCL)
+    target_link_options(test_plugin_opencl PRIVATE LINKER:--no-as-needed)
+    set_target_properties(test_plugin_opencl PROPERTIES ENABLE_EXPORTS ON)
+endif()

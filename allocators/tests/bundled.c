@@ -1,0 +1,78 @@
+#include "allocators/tests/bundled.h"
+
+#include <stdlib.h>
+
+#include "support/program.h"
+#include "support/text.h"
+
+enum { SEED = 42 };
+
+static berth_plugin *load(const char *file) {
+    char *relative = text_format("plugins/%s.so", file);
+    char *path = program_bundled_path(relative);
+    berth_plugin *plugin = NULL;
+    assert_ok(berth_plugin_load(path, &plugin, &test_error));
+    free(path);
+    free(relative);
+    return plugin;
+}
+
+static void require_started(berth_status status) {
+    if (status == BERTH_UNAVAILABLE) {
+        print_message("%s\n", test_error.message);
+        skip();
+    }
+    assert_ok(status);
+}
+
+berth_status try_allocator(const char *file, const char *name, const char *setting,
+                           berth_allocator *base, berth_allocator **out_allocator) {
+    berth_open_options options = {
+        .struct_size = sizeof options, .settings = (const char *[]){setting, NULL}, .base = base};
+    berth_plugin *plugin = load(file);
+    berth_status status =
+        berth_plugin_open_allocator(plugin, name, &options, out_allocator, &test_error);
+    berth_plugin_release(plugin);
+    return status;
+}
+
+berth_allocator *open_allocator(const char *file, const char *name, berth_allocator *base) {
+    berth_allocator *allocator = NULL;
+    require_started(try_allocator(file, name, NULL, base, &allocator));
+    return allocator;
+}
+
+berth_backend *open_backend(const char *file, const char *setting) {
+    berth_open_options options = {.struct_size = sizeof options,
+                                  .settings = (const char *[]){setting, NULL}};
+    berth_plugin *plugin = load(file);
+    berth_backend *backend = NULL;
+    berth_status status = berth_plugin_open_backend(plugin, NULL, &options, &backend, &test_error);
+    berth_plugin_release(plugin);
+    require_started(status);
+    return backend;
+}
+
+berth_memory *new_memory(berth_allocator *allocator, uint64_t size, uint64_t alignment) {
+    berth_memory *memory = NULL;
+    assert_ok(berth_memory_allocate(allocator, size, alignment, &memory, &test_error));
+    return memory;
+}
+
+berth_allocator_statistics statistics_of(berth_allocator *allocator) {
+    berth_allocator_statistics statistics = {.struct_size = sizeof statistics};
+    assert_ok(berth_allocator_read_statistics(allocator, &statistics, &test_error));
+    return statistics;
+}
+
+berth_status queue_layer(berth_backend *backend, const berth_block *input,
+                         const berth_block *output) {
+    berth_backend_instance raw = berth_backend_unwrap(backend);
+    berth_kernel_work work = {sizeof work, SEED, input, 1, output, 1};
+    return raw.ops->execute(raw.self, &work, &test_error);
+}
+
+void compute_layer(const void *input, size_t input_size, void *output, size_t output_size) {
+    uint64_t state = berth_kernel_absorb(SEED, berth_kernel_digest(input, input_size, 0));
+    berth_kernel_fill(output, output_size, 0, berth_kernel_key(state, 0));
+}
