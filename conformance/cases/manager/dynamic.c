@@ -112,7 +112,7 @@ CASE_WITH(manager, dynamic__tensor_outlives_freeing_all, "MGR-5", .kinds = HAS_M
 static void cycle_tensors(const allocator_fixture *memory, void *context) {
     (void)memory;
     for (uint64_t id = 0; id < 4; ++id) {
-        allocate_filled(context, id, 100 << 2 * id);
+        allocate_filled(context, id, UINT64_C(100) << 2 * id);
     }
     berth_dynamic_manager_deallocate_all(context);
 }
