@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "runner/report.h"
+#include "runner/select.h"
 #include "support/escape.h"
 #include "support/program.h"
 #include "support/terminal.h"
@@ -99,8 +100,12 @@ static void add_target_row(const run *results, const char *name, const text_list
 
 static void print_table(const run *results, const text_list *names, FILE *stream) {
     text_list groups = {0};
-    for (size_t i = 0; i < results->count; ++i) {
-        add_distinct(&groups, results->results[i].id, strcspn(results->results[i].id, "."));
+    for (const char *const *group = select_groups; *group; ++group) {
+        for (size_t i = 0; i < results->count; ++i) {
+            if (text_starts_with(results->results[i].id, *group)) {
+                add_distinct(&groups, *group, strlen(*group));
+            }
+        }
     }
     char *alignments = program_require(calloc(groups.count + 4, 1));
     memset(alignments, 'r', groups.count + 2);

@@ -6,11 +6,12 @@
 #include "core/names.h"
 #include "support/program.h"
 
+const char *const select_groups[] = {"allocator", "registry", "planner", "manager",
+                                     "runtime",   "import",   NULL};
+
 static size_t group_rank(const case_definition *definition) {
-    static const char *const order[] = {"allocator", "registry", "planner",
-                                        "manager",   "runtime",  "import"};
     size_t rank = 0;
-    while (rank < BERTH_COUNT_OF(order) && strcmp(order[rank], definition->group->name) != 0) {
+    while (select_groups[rank] && strcmp(select_groups[rank], definition->group->name) != 0) {
         ++rank;
     }
     return rank;
@@ -63,7 +64,10 @@ static const target *subject_of(const case_definition *definition, const target_
     for (size_t rank = 0; rank < BERTH_COUNT_OF(preference); ++rank) {
         for (size_t i = 0; i < targets->count; ++i) {
             const target *candidate = &targets->items[i];
-            if ((candidate->kind & kinds & preference[rank]) &&
+            // Other groups would allocate a command's plan, which is free to be of any size.
+            bool suits =
+                candidate->origin != ORIGIN_COMMAND || definition->group->kinds == TARGET_PLANNER;
+            if (suits && (candidate->kind & kinds & preference[rank]) &&
                 strcmp(candidate->name, name) == 0) {
                 return candidate;
             }

@@ -12,6 +12,9 @@ void select_cases(const target_list *targets, run *plan);
 // Keeps every Nth result, as the run's shard says.
 void select_shard(run *plan);
 
+// The groups in the order in which they run, ending in NULL.
+extern const char *const select_groups[];
+
 // Whether a glob matches the result's id or its requirement.
 bool select_matches(const char *glob, const result *one);
 

@@ -81,9 +81,17 @@ def test_what_went_wrong_is_said(conform, command, message):
 
 def test_a_real_arena_shows_an_overlap(conform, script):
     target = script(fault="hole-in-whole-words")
-    arguments = ("--filter", "*.patterns_survive", "--shrink-time", 0)
+    arguments = ("--filter", "*.arena.patterns_survive", "--shrink-time", 0)
     [case] = conform(target, *arguments, expect=1)["cases"]
     assert "in a real arena" in case["message"]
+
+
+def test_shrinking_stays_with_the_fault_that_was_found(conform):
+    target = (
+        "exec:[ $(wc -l < {in}) -gt 3 ] && echo overwhelmed || echo another >&2; exit 1 # {out}"
+    )
+    [case] = conform(target, "--filter", "*.size.one_byte", "--shrink-time", 200, expect=1)["cases"]
+    assert "from 180 rows to 3:" in case["message"]
 
 
 def test_the_planner_does_not_inherit_the_runners_tunables(conform):

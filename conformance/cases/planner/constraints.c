@@ -187,6 +187,14 @@ CASE(planner, pinned__random, "PLAN-9") {
     }
 }
 
+CASE(planner, pinned__patterns_survive, "PLAN-9") {
+    needs_claim(t, FEATURE_PINNED);
+    t->ask.in_real_arena = true;
+    add_network(t, 80);
+    pin_at_random(t, 0, 10, 1 << 16);
+    check_plan(t);
+}
+
 CASE(planner, pinned__with_alignment, "PLAN-9") {
     needs_claim(t, FEATURE_PINNED);
     needs_claim(t, FEATURE_ALIGNMENT);

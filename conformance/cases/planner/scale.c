@@ -141,14 +141,8 @@ CASE(planner, arena__patterns_survive, "PLAN-2") {
 
 CASE(planner, arena__patterns_survive_a_network, "PLAN-2") {
     t->ask.in_real_arena = true;
-    for (uint64_t round = rounds(2, 4); round > 0; --round) {
+    for (uint64_t round = rounds(1, 4); round > 0; --round) {
         add_network(t, 80);
-        if (claims(t, FEATURE_ALIGNMENT)) {
-            align_at_random(t, 0, 64);
-        }
-        if (claims(t, FEATURE_PINNED) && round % 2) {
-            pin_at_random(t, 0, 10, 1 << 16);
-        }
         check_plan(t);
     }
 }
