@@ -1,11 +1,12 @@
 #include "pool/cache.h"
 
 enum {
-    // What may be held, in 32nds of the peak load: it grows only for a workload that no
-    // placement has made fit, which would otherwise never stop calling the base.
+    // What may be held, in 32nds of the peak load. It grows only for a workload that has been seen
+    // not to fit, which would otherwise never stop calling the base.
     FIRST_BUDGET = 47,
     BUDGET_STEP = 4,
     MAX_BUDGET_STEPS = 12,
+    ATTEMPTS_AT_EACH_BUDGET = 3,
     // Exchanges of chunks after which the peak is taken to be known.
     PATIENCE = 8,
     // Small requests share a slab of this size, or of a part of the peak load if that is more.
@@ -29,7 +30,7 @@ static uint64_t possible_size(const cache *store, uint64_t size) {
 }
 
 static uint64_t budget_for(const cache *store, uint64_t peak_load) {
-    uint64_t steps = smaller(store->attempts / PLACEMENT_COUNT, MAX_BUDGET_STEPS);
+    uint64_t steps = smaller(store->attempts / ATTEMPTS_AT_EACH_BUDGET, MAX_BUDGET_STEPS);
     uint64_t part = smaller(peak_load, UINT64_MAX / 4) / 32;
     return larger(part * (FIRST_BUDGET + steps * BUDGET_STEP), MIN_SLAB_SIZE);
 }
@@ -85,7 +86,7 @@ static berth_status add_chunk(cache *store, uint64_t size, uint64_t alignment, b
 }
 
 static bool is_empty(const chunk *candidate) {
-    return candidate->lowest->rank == 0 && !candidate->lowest->above;
+    return candidate->lowest->birth == 0 && !candidate->lowest->above;
 }
 
 static void release_empty_chunks(cache *store) {
@@ -113,8 +114,8 @@ static chunk *find_fitting_chunk(const cache *store, uint64_t size, uint64_t ali
     uint64_t limit = size + size / 4;
     for (chunk *candidate = store->chunks; candidate; candidate = candidate->next) {
         const range *whole = candidate->lowest;
-        if (!candidate->shared && whole->rank == 0 && whole->size >= size && whole->size <= limit &&
-            whole->address % alignment == 0) {
+        if (!candidate->shared && whole->birth == 0 && whole->size >= size &&
+            whole->size <= limit && whole->address % alignment == 0) {
             best = candidate;
             limit = whole->size;
         }
@@ -136,7 +137,7 @@ static uint64_t prepare_growth(cache *store, uint64_t size) {
         }
         if (store->exchanges > 2 * PATIENCE) {
             store->exchanges = PATIENCE;
-            store->ranges.placement = (placement)(++store->attempts % PLACEMENT_COUNT);
+            ++store->attempts;
         }
     }
     return larger(size, possible_size(store, wanted));
@@ -167,7 +168,7 @@ berth_status cache_allocate_slowly(cache *store, uint64_t size, uint64_t alignme
     if (vacant->chunk->shared) {
         *out_range = ranges_carve(&store->ranges, vacant, size, alignment);
     } else {
-        vacant->rank = size;
+        vacant->birth = ++store->ranges.births;
         *out_range = vacant;
     }
     return BERTH_OK;
@@ -191,12 +192,17 @@ void cache_settle(cache *store) {
         return;
     }
     release_empty_chunks(store);
-    store->ranges.placement = (placement)(store->attempts++ % PLACEMENT_COUNT);
+    ++store->attempts;
     // A base that is nearly full gets asked for less. If it refuses that too, nothing is cached.
     if (add_chunk(store, size, store->alignment, true, NULL) != BERTH_OK) {
         size = possible_size(store, store->peak_load + store->peak_load / 8);
         (void)add_chunk(store, size, store->alignment, true, NULL);
     }
+}
+
+void cache_expect_growth(cache *store, uint64_t opening_size) {
+    release_empty_chunks(store);
+    store->opening_limit = opening_size + opening_size / 4;
 }
 
 void cache_trim(cache *store) {
@@ -206,5 +212,6 @@ void cache_trim(cache *store) {
     }
     store->peak_load = store->load;
     store->plateau = 0;
+    store->opening_limit = 0;
     store->alignment = 0;
 }

@@ -27,7 +27,8 @@ typedef struct cache {
     uint64_t load; // of the live blocks, with the padding that they may need
     uint64_t peak_load;
     uint64_t bytes_in_use;
-    bool unsettled; // it has taken a chunk since it was last without live blocks
+    bool unsettled;         // it has taken a chunk since it was last without live blocks
+    uint64_t opening_limit; // a first request above it foretells a higher peak
     chunk *chunks;
     uint64_t bytes_held;
     uint64_t alignment; // the largest that has needed a chunk
@@ -41,6 +42,7 @@ typedef struct cache {
 berth_status cache_allocate_slowly(cache *store, uint64_t size, uint64_t alignment,
                                    range **out_range, berth_error *error);
 void cache_settle(cache *store);
+void cache_expect_growth(cache *store, uint64_t opening_size);
 
 // Gives back every chunk without a live block, and forgets the peak.
 void cache_trim(cache *store);
@@ -52,6 +54,11 @@ static inline uint64_t cache_range_size(uint64_t size) {
 // The request must have passed berth_allocator_check_request.
 static inline berth_status cache_allocate(cache *store, uint64_t size, uint64_t alignment,
                                           range **out_range, berth_error *error) {
+    // A run's first tensor is its input, and the rest scale with that. A much larger one would pin
+    // a chunk that is about to prove too small.
+    if (store->load == 0 && size > store->opening_limit) {
+        cache_expect_growth(store, size);
+    }
     uint64_t range_size = cache_range_size(size);
     range *vacant = ranges_find(&store->ranges, range_size, alignment);
     if (vacant && ranges_can_carve(&store->ranges)) {
@@ -71,7 +78,7 @@ static inline void cache_free(cache *store, range *taken, uint64_t size, uint64_
     if (taken->chunk->shared) {
         ranges_restore(&store->ranges, taken);
     } else {
-        taken->rank = 0;
+        taken->birth = 0;
     }
     store->bytes_in_use -= size;
     store->load -= kit_round_up(cache_range_size(size), alignment);

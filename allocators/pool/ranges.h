@@ -18,7 +18,7 @@ enum {
 typedef struct range {
     uint64_t address;
     uint64_t size;
-    uint64_t rank; // 0 while free; a new block goes against the neighbour of lower rank
+    uint64_t birth; // 0 while free; else the number of its allocation
     struct chunk *chunk;
     struct range *below; // its neighbours in the chunk, NULL at the ends
     struct range *above;
@@ -27,18 +27,8 @@ typedef struct range {
     unsigned bin;
 } range;
 
-// Which neighbour a new block is put against. The end of a chunk always comes first, so that a
-// chain of layers takes the two ends in turn and wastes nothing. No one rule suits every network.
-typedef enum placement {
-    PLACE_BY_SMALLER, // the free bytes stay beside the neighbour that will add most to them
-    PLACE_BY_OLDER,   // what is old tends to outlive what is new
-    PLACE_BY_NEWER,   // unless blocks die in the order of their birth
-    PLACEMENT_COUNT,
-} placement;
-
 // A zeroed set is empty.
 typedef struct range_set {
-    placement placement;
     uint64_t births;
     range *unused; // records that describe nothing
     uint64_t occupied_words;
@@ -55,7 +45,7 @@ static inline unsigned bin_of(uint64_t size) {
 static inline void ranges_list(range_set *set, range *vacant) {
     unsigned bin = bin_of(vacant->size);
     vacant->bin = bin;
-    vacant->rank = 0;
+    vacant->birth = 0;
     vacant->previous = NULL;
     vacant->next = set->bins[bin];
     if (vacant->next) {
@@ -149,22 +139,17 @@ static inline range *ranges_split(range_set *set, range *lower, uint64_t address
     return upper;
 }
 
-static inline uint64_t ranges_next_rank(range_set *set, uint64_t size) {
-    if (set->placement == PLACE_BY_SMALLER) {
-        return size;
-    }
-    ++set->births;
-    return set->placement == PLACE_BY_OLDER ? set->births : UINT64_MAX - set->births;
-}
-
-// Takes the request out of one end of a free range that holds it.
+// Takes the request out of one end of a free range that holds it. The end of the chunk comes first,
+// so that a chain of layers uses its two ends in turn and wastes nothing. Otherwise the block goes
+// against the newer neighbour, which leaves the free bytes beside the one that should die first:
+// a cache that is reallocated as it grows then moves along the chunk and leaves no holes.
 static inline range *ranges_carve(range_set *set, range *vacant, uint64_t size,
                                   uint64_t alignment) {
     ranges_unlist(set, vacant);
-    uint64_t below_rank = vacant->below ? vacant->below->rank : 0;
-    uint64_t above_rank = vacant->above ? vacant->above->rank : 0;
+    uint64_t below_birth = vacant->below ? vacant->below->birth : UINT64_MAX;
+    uint64_t above_birth = vacant->above ? vacant->above->birth : UINT64_MAX;
     uint64_t address = kit_round_up(vacant->address, alignment);
-    if (above_rank < below_rank) {
+    if (above_birth > below_birth) {
         address += (vacant->address + vacant->size - size - address) & ~(alignment - 1);
     }
     range *taken = vacant;
@@ -175,7 +160,7 @@ static inline range *ranges_carve(range_set *set, range *vacant, uint64_t size,
     if (taken->size != size) {
         ranges_list(set, ranges_split(set, taken, address + size));
     }
-    taken->rank = ranges_next_rank(set, size);
+    taken->birth = ++set->births;
     return taken;
 }
 
@@ -192,11 +177,11 @@ static inline void ranges_join(range_set *set, range *lower) {
 
 // Makes a range free, as one with its free neighbours. A chunk's lowest record always survives.
 static inline void ranges_restore(range_set *set, range *taken) {
-    if (taken->above && taken->above->rank == 0) {
+    if (taken->above && taken->above->birth == 0) {
         ranges_unlist(set, taken->above);
         ranges_join(set, taken);
     }
-    if (taken->below && taken->below->rank == 0) {
+    if (taken->below && taken->below->birth == 0) {
         taken = taken->below;
         ranges_unlist(set, taken);
         ranges_join(set, taken);

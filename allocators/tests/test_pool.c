@@ -150,6 +150,36 @@ static void a_network_is_held_in_one_and_a_half_times_its_peak(void **state) {
     berth_problem_destroy(problem);
 }
 
+// A decoder: at each token, each layer's cache is copied into a slightly larger one.
+static void so_is_a_growing_cache(void **state) {
+    (void)state;
+    enum { CACHES = 24, TOKENS = 5, STEP = 3 };
+    berth_problem *problem = NULL;
+    assert_ok(berth_problem_create(&problem, &test_error));
+    for (int64_t i = 0; i < CACHES * TOKENS; ++i) {
+        add(problem, STEP * i, STEP * (i + CACHES) + 1, (uint64_t)(100 + i / CACHES) * 1024);
+        add(problem, STEP * (i + CACHES) + 1, STEP * (i + CACHES) + 5, 6000);
+    }
+    assert_lean_and_warm_after_one_pass(problem);
+    berth_problem_destroy(problem);
+}
+
+static void so_are_changing_batches(void **state) {
+    (void)state;
+    const uint64_t batches[] = {2, 1, 3, 8, 5, 12};
+    const uint64_t sizes[] = {150000, 400000, 400000, 800000, 200000};
+    berth_problem *problem = NULL;
+    assert_ok(berth_problem_create(&problem, &test_error));
+    int64_t time = 0;
+    for (size_t run = 0; run < BERTH_COUNT_OF(batches); ++run, ++time) {
+        for (size_t layer = 0; layer < BERTH_COUNT_OF(sizes); ++layer, ++time) {
+            add(problem, time, time + 2, batches[run] * sizes[layer]);
+        }
+    }
+    assert_lean_and_warm_after_one_pass(problem);
+    berth_problem_destroy(problem);
+}
+
 static void so_are_the_public_models(void **state) {
     (void)state;
     const char *folder = getenv("BERTH_SHARED_DIR");
@@ -288,6 +318,8 @@ static void threads_share_a_base_that_is_not_thread_safe(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         leak_checked_test(a_network_is_held_in_one_and_a_half_times_its_peak),
+        leak_checked_test(so_is_a_growing_cache),
+        leak_checked_test(so_are_changing_batches),
         leak_checked_test(so_are_the_public_models),
         leak_checked_test(it_warms_up_although_a_block_is_never_freed),
         leak_checked_test(it_warms_up_on_a_device_that_is_nearly_full_or_gives_little_at_once),
