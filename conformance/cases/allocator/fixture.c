@@ -45,6 +45,13 @@ void needs_threads(const allocator_fixture *t) {
     case_needs(FEATURE_THREADS, t->info.capabilities & BERTH_ALLOCATOR_THREADS);
 }
 
+void needs_huge_blocks(void) {
+    case_needs(FEATURE_64_BIT, true);
+    if (SANITIZED) {
+        case_skip("a sanitizer would fill its shadow of the whole block");
+    }
+}
+
 uint64_t effort(const allocator_fixture *t, uint64_t usual) {
     uint64_t amount = case_scale(usual, usual * THOROUGH_FACTOR);
     return t->costly ? berth_max(1, amount / COSTLY_DIVISOR) : amount;

@@ -38,6 +38,7 @@ void attach_allocator(allocator_fixture *t, berth_allocator *allocator);
 void detach_allocator(allocator_fixture *t);
 
 void needs_threads(const allocator_fixture *t);
+void needs_huge_blocks(void);
 
 // `usual` for ordinary memory, less for costly memory, and more under --thorough.
 uint64_t effort(const allocator_fixture *t, uint64_t usual);

@@ -76,6 +76,38 @@ CASE(allocator, steady__large_blocks, "ALLOC-12") {
     expect_steady(t, "blocks of 256 KiB and more", effort(t, 16), allocate_and_free, work);
 }
 
+static uint64_t mapped_after_huge_rounds(const allocator_fixture *t, int rounds) {
+    static const uint64_t sizes[] = {130 * MIB, GIB + MIB, 4 * GIB + MIB};
+    for (int round = 0; round < rounds; ++round) {
+        for (size_t i = 0; i < BERTH_COUNT_OF(sizes); ++i) {
+            berth_block block;
+            if (obtain_block(t, (request){sizes[i], 1, false}, true, &block)) {
+                t->ops->free(t->self, &block);
+            }
+        }
+    }
+    return measure_footprint(t).gauges[GAUGE_MAPPED];
+}
+
+// The blocks are never touched, so only whole blocks count: an allocator's map of the addresses
+// that it has used may well grow at these sizes.
+CASE(allocator, steady__huge_blocks, "ALLOC-12") {
+    enum { ROUNDS = 16, MOST_ROUNDS = 3000 };
+    needs_huge_blocks();
+    uint64_t first = mapped_after_huge_rounds(t, 1);
+    uint64_t mapped = first;
+    for (int rounds = 0; rounds < MOST_ROUNDS; rounds += ROUNDS) {
+        uint64_t before = mapped;
+        mapped = mapped_after_huge_rounds(t, ROUNDS);
+        if (mapped < before + ROUNDS * 64 * MIB) {
+            return;
+        }
+    }
+    case_fail("memory leaks: %d rounds of blocks of 130 MiB to 4 GiB, each freeing all that it "
+              "allocated, added %" PRIu64 " GiB of address space",
+              MOST_ROUNDS, (mapped - first) / GIB);
+}
+
 // The padding before an aligned block is easily forgotten when the block is freed.
 CASE(allocator, steady__aligned_blocks, "ALLOC-12") {
     workload *work = new_workload(3);
@@ -154,13 +186,22 @@ typedef struct partnership {
     bool finished;
 } partnership;
 
+// Waking another thread is slow on a busy machine, so a round should hold many blocks.
 static partnership *new_partnership(const allocator_fixture *t) {
     needs_threads(t);
     partnership *partners = case_scratch(1, sizeof *partners);
     partners->t = t;
-    partners->work = new_workload(200);
-    for (uint64_t size = 8; size <= 300 * KIB; size += 1 + size / 12) {
+    partners->work = new_workload(t->costly ? 64 : MAX_REQUESTS);
+    for (uint64_t size = 1; size <= 384; ++size) {
+        add_block(t, partners->work, size, 16);
+    }
+    for (uint64_t size = 384; size <= 128 * KIB; size += size / 8) {
         add_block(t, partners->work, size, size % 2 ? 16 : 64);
+    }
+    if (!t->costly && t->info.max_size == 0) {
+        for (uint64_t size = 300 * KIB; size <= 5 * MIB; size *= 4) {
+            partners->work->requests[partners->work->count++] = (request){size, 16, false};
+        }
     }
     return partners;
 }

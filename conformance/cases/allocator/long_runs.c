@@ -12,6 +12,16 @@ CASE(allocator, long_runs__random_calls, "ALLOC-11") {
     run_sequence(t, &calls);
 }
 
+CASE(allocator, long_runs__larger_blocks, "ALLOC-11") {
+    sequence calls = {0};
+    for (uint64_t made = 0; made < effort(t, 12000); ++made) {
+        add_request(&calls, CALL_ALLOCATE, berth_random_below(case_random(), 16),
+                    2 * KIB + random_size(case_random(), 512 * KIB),
+                    random_alignment(t, case_random(), 16 * KIB));
+    }
+    run_sequence(t, &calls);
+}
+
 // More live blocks than 16 bits can count.
 CASE(allocator, long_runs__many_live_blocks, "ALLOC-11") {
     uint64_t count = t->costly ? case_scale(2000, 10000) : 70000;

@@ -160,6 +160,18 @@ CASE(allocator, contents__mixed_neighbours, "ALLOC-5") {
     run_sequence(t, &calls);
 }
 
+// Other cases look at a large block in a few places only.
+CASE(allocator, contents__every_byte_of_medium_blocks, "ALLOC-5") {
+    sequence calls = {0};
+    for (uint64_t made = 0; made < effort(t, 600); ++made) {
+        uint64_t slot = berth_random_below(case_random(), 24);
+        add_request(&calls, CALL_ALLOCATE, slot, 16 * KIB + random_size(case_random(), MIB),
+                    random_alignment(t, case_random(), 4096));
+        add_call(&calls, CALL_FILL, slot);
+    }
+    run_sequence(t, &calls);
+}
+
 // Each order makes an allocator merge its free space differently.
 CASE(allocator, contents__orders_of_freeing, "ALLOC-5") {
     enum { BLOCKS = 61 }; // a prime, so that each stride visits every slot

@@ -1,4 +1,6 @@
 // The answer to each kind of request: ordinary, empty, invalid, impossible and very large.
+#include <sys/mman.h>
+
 #include "cases/allocator/contents.h"
 #include "cases/allocator/sequence.h"
 
@@ -198,13 +200,6 @@ CASE(allocator, refusal__without_an_error, "ALLOC-9") {
 
 // ---- Blocks of gigabytes, which are touched in a few places only ----
 
-static void needs_huge_blocks(void) {
-    case_needs(FEATURE_64_BIT, true);
-    if (SANITIZED) {
-        case_skip("a sanitizer would fill its shadow of the whole block");
-    }
-}
-
 // A block that was cut short overlaps its neighbours, or faults where it is touched.
 static void add_huge_block(sequence *calls, uint64_t size, uint64_t alignment) {
     add_request(calls, CALL_ALLOCATE, 1, size, alignment);
@@ -246,13 +241,22 @@ CASE(allocator, huge__many_gigabytes_live, "ALLOC-10") {
     run_sequence(t, &calls);
 }
 
-// Whether these are granted depends on the system, but a block that is granted must be real.
+static bool system_would_grant(uint64_t size) {
+    void *mapping = (size_t)size != size ? MAP_FAILED
+                                         : mmap(NULL, (size_t)size, PROT_READ | PROT_WRITE,
+                                                MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return mapping != MAP_FAILED && munmap(mapping, (size_t)size) == 0;
+}
+
+// An allocator may reserve such a block without asking for memory, but then it must be whole.
 CASE(allocator, huge__beyond_physical_memory, "ALLOC-10") {
     needs_huge_blocks();
     sequence calls = {0};
-    // Below 256 TiB a system may agree, and the allocator's own tables could then fill the memory.
-    for (uint64_t size = case_scale(256, 1) * 1024 * GIB; size < IMPOSSIBLE_SIZE; size *= 4) {
-        add_huge_block(&calls, size + 4096, usable_alignment(t, 64));
+    for (uint64_t size = 64 * GIB; size < IMPOSSIBLE_SIZE; size *= 4) {
+        // If the system agreed, the allocator's own tables for the block could fill the memory.
+        if (!system_would_grant(size)) {
+            add_huge_block(&calls, size + 4096, usable_alignment(t, 64));
+        }
     }
     run_sequence(t, &calls);
 }

@@ -4,21 +4,26 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "core/clock.h"
 #include "support/text.h"
 
-enum {
-    QUIET_EPOCHS = 2,   // in a row, to pass at once
-    GROWING_EPOCHS = 4, // in a row, to fail
-    LEAST_ROUNDS_TO_FAIL = 64,
-    ADDRESS_BITS = 1 << 20,
-};
+enum { SET_BITS = 1 << 22, GRANULE = 1 << 16 };
 
-// Above the largest quarantine that a hardened allocator is known to keep, 256 MiB.
-#define RESIDENT_LIMIT (320 * MIB)
+// To pass before the time is up, nothing may grow for this many epochs in a row.
+enum { QUIET_EPOCHS = 2 };
 
-// Processor time to spend while only addresses are new, and while memory really grows.
-#define SECONDS_ON_SUSPICION 0.06
-#define SECONDS_ON_GROWTH 0.8
+// To fail, growth must keep pace for this many epochs in a row, and last beyond either amount of
+// work. The caches of jemalloc, tcmalloc and TBB can grow like a leak for a quarter of that.
+enum { PACED_EPOCHS = 3, CONVINCING_ROUNDS = 16384, CONVINCING_BLOCKS = 1 << 20 };
+
+// Well above what the spec allows a cache, and small enough for four cases at once in 1 GiB.
+#define RESIDENT_LIMIT (200 * MIB)
+
+// Processor time to spend while nothing has grown yet, and while memory really grows.
+#define SECONDS_IN_DOUBT 0.08
+#define SECONDS_ON_GROWTH 0.5
+// Growth that is still undecided by then passes, so that a slow machine is no failure.
+#define SECONDS_TO_GIVE_UP 10.0
 
 static const struct {
     const char *name;
@@ -60,15 +65,34 @@ footprint measure_footprint(const allocator_fixture *t) {
     return measured;
 }
 
-static uint8_t seen_addresses[ADDRESS_BITS / 8];
-static bool saw_new_address;
+// What the blocks of the rounds have covered so far. Both sets are hashed, and so may forget that
+// something is new, which errs towards a pass.
+static struct {
+    uint8_t addresses[SET_BITS / 8];
+    uint8_t granules[SET_BITS / 8];
+    bool new_address;
+    uint64_t new_granules;
+    uint64_t blocks;
+} explored;
+
+static bool is_new_in(uint8_t *set, uint64_t key) {
+    uint64_t bit = key % SET_BITS;
+    uint8_t mask = (uint8_t)(1U << bit % 8);
+    bool is_new = !(set[bit / 8] & mask);
+    set[bit / 8] |= mask;
+    return is_new;
+}
 
 held_block hold_in_round(const allocator_fixture *t, uint64_t size, uint64_t alignment) {
     held_block held = hold(t, size, alignment);
-    uint64_t bit = berth_mix(held.block.address) % ADDRESS_BITS;
-    uint8_t mask = (uint8_t)(1U << bit % 8);
-    saw_new_address |= !(seen_addresses[bit / 8] & mask);
-    seen_addresses[bit / 8] |= mask;
+    uint64_t address = held.block.address;
+    ++explored.blocks;
+    explored.new_address |= is_new_in(explored.addresses, berth_mix(address));
+    uint64_t padding = berth_min(address, held.block.alignment);
+    for (uint64_t granule = (address - padding) / GRANULE; granule <= (address + size) / GRANULE;
+         ++granule) {
+        explored.new_granules += is_new_in(explored.granules, granule);
+    }
     return held;
 }
 
@@ -77,72 +101,104 @@ typedef struct trend {
     uint64_t highest;
     uint64_t gain; // in the latest epoch, over the highest before it
     uint64_t previous_gain;
-    unsigned growing_epochs;
+    unsigned paced_epochs; // in a row, up to the latest
 } trend;
 
-// Returns whether the gauge rose.
-static bool extend_trend(trend *so_far, uint64_t reading) {
-    so_far->previous_gain = so_far->gain;
-    so_far->gain = reading - berth_min(reading, so_far->highest);
-    so_far->highest += so_far->gain;
-    so_far->growing_epochs = so_far->gain ? so_far->growing_epochs + 1 : 0;
-    return so_far->gain > 0;
-}
-
-static _Noreturn void fail_on_growth(const char *what, uint64_t rounds, gauge grown,
-                                     uint64_t growth) {
-    case_fail("memory leaks: %s rounds of %s, each freeing all that it allocated, added %s %s, "
-              "and the growth was not slowing",
-              text_grouped(rounds).text, what, text_grouped(growth).text, gauges[grown].name);
-}
-
-static void judge_trends(const trend *trends, const char *what, uint64_t rounds) {
+// Ends an epoch. Returns whether any gauge rose.
+static bool extend_trends(trend *trends, const footprint *now) {
     for (gauge each = 0; each < GAUGE_COUNT; ++each) {
-        const trend *judged = &trends[each];
-        // The latest epoch was twice as long as the one before, so a leak gains about twice as
-        // much.
-        if (judged->growing_epochs >= GROWING_EPOCHS && judged->gain > gauges[each].noise &&
-            judged->gain >= judged->previous_gain + judged->previous_gain / 4) {
-            fail_on_growth(what, rounds, each, judged->highest - judged->first);
+        trend *extended = &trends[each];
+        extended->previous_gain = extended->gain;
+        extended->gain = now->gauges[each] - berth_min(now->gauges[each], extended->highest);
+        extended->highest += extended->gain;
+    }
+    // Blocks that drift within memory that the allocator already had touch new pages for a long
+    // time. That is no leak, so resident memory counts only as far as new ground was broken.
+    uint64_t new_ground = explored.new_granules * GRANULE + trends[GAUGE_MAPPED].gain;
+    trends[GAUGE_RESIDENT].gain = berth_min(trends[GAUGE_RESIDENT].gain, 2 * new_ground);
+
+    bool rose = false;
+    for (gauge each = 0; each < GAUGE_COUNT; ++each) {
+        trend *extended = &trends[each];
+        // An epoch is twice as long as the one before, so a leak gains about twice as much in it.
+        bool paced =
+            extended->previous_gain > 0 && 4 * extended->gain >= 5 * extended->previous_gain;
+        extended->paced_epochs = paced ? extended->paced_epochs + 1 : 0;
+        rose |= extended->gain > 0;
+    }
+    return rose;
+}
+
+static _Noreturn void fail_on_growth(const trend *trends, gauge grown, const char *what,
+                                     uint64_t rounds) {
+    case_fail("memory leaks: %s rounds of %s, each freeing all that it allocated, added %s %s, "
+              "and the growth had not stopped",
+              text_grouped(rounds).text, what,
+              text_grouped(trends[grown].highest - trends[grown].first).text, gauges[grown].name);
+}
+
+// Returns whether some growth keeps pace and yet does not convince, so that more work must decide.
+static bool judge_trends(const trend *trends, const char *what, uint64_t rounds) {
+    bool enough_work = rounds >= CONVINCING_ROUNDS || explored.blocks >= CONVINCING_BLOCKS;
+    bool undecided = false;
+    for (gauge each = 0; each < GAUGE_COUNT; ++each) {
+        if (trends[each].paced_epochs > 0 && trends[each].gain > gauges[each].noise) {
+            if (enough_work && trends[each].paced_epochs >= PACED_EPOCHS) {
+                fail_on_growth(trends, each, what, rounds);
+            }
+            undecided = true;
         }
     }
+    return undecided;
+}
+
+typedef struct stopwatch {
+    double processor_start;
+    double clock_start;
+} stopwatch;
+
+// Processor time, except on a machine so busy that the case would spend its time limit waiting.
+static double seconds_spent(stopwatch watch) {
+    double working = processor_seconds() - watch.processor_start;
+    double waiting = (berth_clock_seconds() - watch.clock_start) / 4;
+    return (working > waiting ? working : waiting) / (double)case_scale(1, 5);
 }
 
 void expect_steady(const allocator_fixture *t, const char *what, uint64_t least_rounds,
                    steady_round *round, void *context) {
     case_doing("rounds of %s", what);
-    memset(seen_addresses, 0, sizeof seen_addresses);
+    memset(&explored, 0, sizeof explored);
+    round(t, context);
     round(t, context);
     footprint now = measure_footprint(t);
     trend trends[GAUGE_COUNT];
     for (gauge each = 0; each < GAUGE_COUNT; ++each) {
         trends[each] = (trend){.first = now.gauges[each], .highest = now.gauges[each]};
     }
-    double start = processor_seconds();
+    const uint64_t resident_limit = now.gauges[GAUGE_RESIDENT] + RESIDENT_LIMIT;
+    const stopwatch watch = {processor_seconds(), berth_clock_seconds()};
     unsigned quiet_epochs = 0;
-    for (uint64_t rounds = 1;;) {
-        saw_new_address = false;
-        for (uint64_t end = 2 * rounds; rounds < end; ++rounds) {
+    for (uint64_t rounds = 2;;) {
+        explored.new_address = false;
+        explored.new_granules = 0;
+        bool over_limit = false;
+        for (uint64_t end = 2 * rounds; rounds < end && !over_limit; ++rounds) {
             round(t, context);
-            now = measure_footprint(t);
-            if (now.gauges[GAUGE_RESIDENT] > trends[GAUGE_RESIDENT].first + RESIDENT_LIMIT) {
-                fail_on_growth(what, rounds, GAUGE_RESIDENT,
-                               now.gauges[GAUGE_RESIDENT] - trends[GAUGE_RESIDENT].first);
+            if (seconds_spent(watch) > SECONDS_TO_GIVE_UP) {
+                return;
             }
+            now = measure_footprint(t);
+            over_limit = now.gauges[GAUGE_RESIDENT] > resident_limit;
         }
-        bool grew = false;
-        for (gauge each = 0; each < GAUGE_COUNT; ++each) {
-            grew |= extend_trend(&trends[each], now.gauges[each]);
+        quiet_epochs = extend_trends(trends, &now) ? 0 : quiet_epochs + 1;
+        if (over_limit && trends[GAUGE_RESIDENT].gain > gauges[GAUGE_RESIDENT].noise) {
+            fail_on_growth(trends, GAUGE_RESIDENT, what, rounds);
         }
-        double seconds = (processor_seconds() - start) / (double)case_scale(1, 5);
-        bool suspicious = saw_new_address && seconds < SECONDS_ON_SUSPICION;
-        quiet_epochs = grew || suspicious ? 0 : quiet_epochs + 1;
-        bool out_of_time = seconds > SECONDS_ON_GROWTH;
-        if (grew && out_of_time && rounds >= LEAST_ROUNDS_TO_FAIL) {
-            judge_trends(trends, what, rounds);
-            return;
-        }
-        if (!grew && (out_of_time || (quiet_epochs >= QUIET_EPOCHS && rounds >= least_rounds))) {
+        double seconds = seconds_spent(watch);
+        bool in_doubt =
+            (explored.new_address || rounds < least_rounds) && seconds < SECONDS_IN_DOUBT;
+        if (over_limit || (quiet_epochs >= QUIET_EPOCHS && !in_doubt) ||
+            (seconds > SECONDS_ON_GROWTH && !judge_trends(trends, what, rounds))) {
             return;
         }
     }

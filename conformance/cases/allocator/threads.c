@@ -1,13 +1,13 @@
 // Several threads on one allocator.
 #include <pthread.h>
 #include <stdatomic.h>
-#include <time.h>
 
 #include "cases/allocator/contents.h"
+#include "cases/allocator/interrupter.h"
 #include "core/clock.h"
 #include "support/child.h"
 
-enum { CONTENDERS = 6, TIRELESS_CONTENDERS = 2, OWN_BLOCKS = 4, SHARED_BLOCKS = 32 };
+enum { CONTENDERS = 6, UNDISTURBED_CONTENDERS = 2, OWN_BLOCKS = 4, SHARED_BLOCKS = 32 };
 
 typedef struct shared_slot {
     atomic_bool busy;
@@ -36,31 +36,34 @@ static void swap_with_shared(const contest *rules, berth_random *random, held_bl
     }
 }
 
-// Threads that never sleep meet only if they get a core each. One that wakes from a nap interrupts
-// another in the middle of a call, so races show on a single or a busy core too.
+// Some threads run undisturbed, to meet on separate cores. The rest are interrupted, unless the
+// signal might reach a driver.
 static void contend(void *context, size_t index) {
     const contest *rules = context;
     const allocator_fixture *t = rules->t;
     berth_random random = {rules->seed + index};
     held_block own[OWN_BLOCKS] = {0};
-    bool naps = index >= TIRELESS_CONTENDERS;
-    int burst = naps || t->costly || rules->min_size > KIB ? 16 : 512;
+    bool disturbed = index >= UNDISTURBED_CONTENDERS && !t->costly;
+    interrupter pauses = disturbed ? interrupter_start() : (interrupter){0};
+    // Undisturbed threads would take most of a single core, so they leave early.
+    double deadline = rules->processor_deadline;
+    deadline -= index < UNDISTURBED_CONTENDERS ? rules->seconds * 0.6 : 0;
+    int burst = t->costly || rules->min_size > KIB ? 16 : 64;
     do {
+        interrupter_arm(&pauses, &random);
         for (int made = 0; made < burst; ++made) {
             held_block *next = &own[berth_random_below(&random, OWN_BLOCKS)];
             if (rules->shared) {
                 swap_with_shared(rules, &random, next);
             }
             let_go(t, next);
-            uint64_t size = berth_max(rules->min_size, random_size(&random, rules->max_size));
+            uint64_t size =
+                rules->min_size - 1 + random_size(&random, rules->max_size - rules->min_size + 1);
             *next = hold(t, assured_size(t, size, CONTENDERS * OWN_BLOCKS + SHARED_BLOCKS),
                          random_alignment(t, &random, rules->max_alignment));
         }
-        if (naps) {
-            nanosleep(&(struct timespec){0, 20000}, NULL);
-        }
-    } while (processor_seconds() < rules->processor_deadline &&
-             berth_clock_seconds() < rules->clock_deadline);
+    } while (processor_seconds() < deadline && berth_clock_seconds() < rules->clock_deadline);
+    interrupter_stop(&pauses);
     for (size_t i = 0; i < OWN_BLOCKS; ++i) {
         let_go(t, &own[i]);
     }
@@ -68,11 +71,11 @@ static void contend(void *context, size_t index) {
 
 static void run_contest(const allocator_fixture *t, contest rules) {
     needs_threads(t);
-    double seconds = rules.seconds * (double)case_scale(1, 10);
+    rules.seconds *= (double)case_scale(1, 10);
     rules.t = t;
     rules.seed = berth_random_next(case_random());
-    rules.processor_deadline = processor_seconds() + seconds;
-    rules.clock_deadline = berth_clock_seconds() + 10 * seconds;
+    rules.processor_deadline = processor_seconds() + rules.seconds;
+    rules.clock_deadline = berth_clock_seconds() + 10 * rules.seconds;
     case_doing("%d threads allocating and freeing blocks of %" PRIu64 " to %" PRIu64 " bytes",
                CONTENDERS, rules.min_size, rules.max_size);
     case_run_threads(CONTENDERS, contend, &rules);
@@ -83,7 +86,7 @@ static void run_contest(const allocator_fixture *t, contest rules) {
 }
 
 CASE(allocator, threads__contend_for_one_size, "ALLOC-13") {
-    run_contest(t, (contest){.min_size = 64, .max_size = 64, .max_alignment = 16, .seconds = 0.15});
+    run_contest(t, (contest){.min_size = 64, .max_size = 64, .max_alignment = 16, .seconds = 0.3});
 }
 
 CASE(allocator, threads__contend_for_many_sizes, "ALLOC-13") {
@@ -95,8 +98,8 @@ CASE(allocator, threads__contend_for_many_sizes, "ALLOC-13") {
 CASE(allocator, threads__contend_for_large_blocks, "ALLOC-13") {
     run_contest(t, (contest){.min_size = 20 * KIB,
                              .max_size = 2 * MIB,
-                             .max_alignment = 64 * KIB,
-                             .seconds = 0.1});
+                             .max_alignment = 512 * KIB,
+                             .seconds = 0.15});
 }
 
 typedef struct crowd {
@@ -147,6 +150,14 @@ CASE(allocator, threads__free_each_others_blocks, "ALLOC-14") {
                              .max_size = 32 * KIB,
                              .max_alignment = 64,
                              .seconds = 0.15,
+                             .shared = case_scratch(SHARED_BLOCKS, sizeof(shared_slot))});
+}
+
+CASE(allocator, threads__free_each_others_large_blocks, "ALLOC-14") {
+    run_contest(t, (contest){.min_size = 40 * KIB,
+                             .max_size = MIB,
+                             .max_alignment = 4 * KIB,
+                             .seconds = 0.05,
                              .shared = case_scratch(SHARED_BLOCKS, sizeof(shared_slot))});
 }
 

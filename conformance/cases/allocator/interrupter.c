@@ -1,0 +1,49 @@
+#include "cases/allocator/interrupter.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+// Before 2.41, the C library has no public name for this field.
+#ifndef sigev_notify_thread_id
+#define sigev_notify_thread_id _sigev_un._tid
+#endif
+
+enum { SOONEST_NANOSECONDS = 5000, LATEST_NANOSECONDS = 40000, PAUSE_NANOSECONDS = 20000 };
+
+static _Thread_local volatile sig_atomic_t due;
+
+static void pause_briefly(int signal_number) {
+    (void)signal_number;
+    int saved = errno;
+    nanosleep(&(struct timespec){0, PAUSE_NANOSECONDS}, NULL);
+    due = false;
+    errno = saved;
+}
+
+interrupter interrupter_start(void) {
+    struct sigaction action = {.sa_handler = pause_briefly, .sa_flags = SA_RESTART};
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGRTMIN + 5};
+    event.sigev_notify_thread_id = gettid();
+    interrupter self = {0};
+    self.started = sigaction(event.sigev_signo, &action, NULL) == 0 &&
+                   timer_create(CLOCK_MONOTONIC, &event, &self.timer) == 0;
+    return self;
+}
+
+void interrupter_arm(const interrupter *self, berth_random *random) {
+    if (self->started && !due) {
+        struct itimerspec once = {0};
+        once.it_value.tv_nsec =
+            (long)berth_random_between(random, SOONEST_NANOSECONDS, LATEST_NANOSECONDS);
+        due = true;
+        timer_settime(self->timer, 0, &once, NULL);
+    }
+}
+
+void interrupter_stop(interrupter *self) {
+    if (self->started) {
+        timer_delete(self->timer);
+        self->started = false;
+    }
+}
