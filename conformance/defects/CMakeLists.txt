@@ -25,3 +25,9 @@ add_custom_command(OUTPUT "${folder}/index.json"
     DEPENDS index_defects berth_defect_library
     VERBATIM)
 add_custom_target(berth_defects ALL DEPENDS "${folder}/index.json")
+
+# A sanitizer would stop many of the defects before a case did.
+berth_add_pytest(defects tests/test_defects.py LABELS uninstrumented)
+berth_add_pytest(defects_libraries tests/test_libraries.py LABELS uninstrumented)
+berth_add_pytest(threaded_cases tests/test_threads.py LABELS threads)
+berth_add_pytest(seeds_slow tests/test_seeds_slow.py LABELS slow)

@@ -23,6 +23,14 @@ void attach_allocator(allocator_fixture *t, berth_allocator *allocator) {
     };
 }
 
+void attach_target(allocator_fixture *t) {
+    attach_allocator(t, case_open_allocator());
+    bool built_in = t->ops->allocate == berth_allocator_host_ops()->allocate;
+    if (built_in && case_target()->kind == TARGET_BACKEND) {
+        case_skip("the backend has no allocator of its own");
+    }
+}
+
 void detach_allocator(allocator_fixture *t) {
     berth_allocator_release(t->allocator);
     t->allocator = NULL;
@@ -31,15 +39,15 @@ void detach_allocator(allocator_fixture *t) {
 static void set_up(void *fixture) {
     // With huge pages, touching one byte of a large block would make 2 MiB resident.
     (void)prctl(PR_SET_THP_DISABLE, 1UL, 0UL, 0UL, 0UL);
-    attach_allocator(fixture, case_open_allocator());
+    attach_target(fixture);
 }
 
 static void tear_down(void *fixture) {
     detach_allocator(fixture);
 }
 
-GROUP(allocator, .kinds = TARGET_ALLOCATOR, .setup = set_up, .teardown = tear_down,
-      .checks_leaks = true);
+GROUP(allocator, .kinds = TARGET_ALLOCATOR | TARGET_BACKEND, .preferred = TARGET_ALLOCATOR,
+      .setup = set_up, .teardown = tear_down, .checks_leaks = true);
 
 void needs_threads(const allocator_fixture *t) {
     case_needs(FEATURE_THREADS, t->info.capabilities & BERTH_ALLOCATOR_THREADS);

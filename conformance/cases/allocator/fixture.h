@@ -37,6 +37,9 @@ DECLARE_GROUP(allocator);
 void attach_allocator(allocator_fixture *t, berth_allocator *allocator);
 void detach_allocator(allocator_fixture *t);
 
+// Attaches a new instance of the target, or of a backend's default allocator.
+void attach_target(allocator_fixture *t);
+
 void needs_threads(const allocator_fixture *t);
 void needs_huge_blocks(void);
 

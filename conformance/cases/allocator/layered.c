@@ -134,7 +134,8 @@ static void churn_over_base(const allocator_fixture *t, const recording_base *ba
     }
 }
 
-CASE_WITH(allocator, base__blocks_go_back_as_given, "ALLOC-24", .bare = true) {
+CASE_WITH(allocator, base__blocks_go_back_as_given, "ALLOC-24", .kinds = TARGET_ALLOCATOR,
+          .bare = true) {
     recording_base *base = require_layered(t);
     churn_over_base(t, base, berth_random_next(case_random()), (int)case_scale(500, 5000));
     close_over_base(t, base);
@@ -163,7 +164,8 @@ static bool survive_base_failure(allocator_fixture *t, recording_base *base, uin
     return reached;
 }
 
-CASE_WITH(allocator, base__each_allocation_fails, "ALLOC-25", .bare = true) {
+CASE_WITH(allocator, base__each_allocation_fails, "ALLOC-25", .kinds = TARGET_ALLOCATOR,
+          .bare = true) {
     recording_base *base = require_layered(t);
     close_over_base(t, base);
     uint64_t seed = berth_random_next(case_random());

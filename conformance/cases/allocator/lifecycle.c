@@ -3,7 +3,7 @@
 #include "core/fail.h"
 
 static void open_use_and_close(allocator_fixture *t) {
-    attach_allocator(t, case_open_allocator());
+    attach_target(t);
     expect_usable(t);
     detach_allocator(t);
 }
@@ -37,7 +37,7 @@ CASE(allocator, instances__close_releases_everything, "ALLOC-22") {
 CASE(allocator, instances__are_independent, "ALLOC-22") {
     allocator_fixture other;
     held_block older = hold(t, assured_size(t, 3000, 4), 16);
-    attach_allocator(&other, case_open_allocator());
+    attach_target(&other);
     held_block theirs = hold(&other, older.block.size, 16);
     held_block newer = hold(t, older.block.size, 16);
     let_go(&other, &theirs);
@@ -76,6 +76,6 @@ static berth_status open_and_allocate(void *context) {
     return status;
 }
 
-CASE(allocator, host_heap__each_allocation_fails, "ALLOC-23") {
+CASE_WITH(allocator, host_heap__each_allocation_fails, "ALLOC-23", .kinds = TARGET_ALLOCATOR) {
     case_fail_each_allocation(open_and_allocate, NULL);
 }

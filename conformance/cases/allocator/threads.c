@@ -204,7 +204,7 @@ static void open_and_allocate(void *context, size_t index) {
     users->held[index] = hold(&users->instances[index], 100, 16);
 }
 
-CASE_WITH(allocator, threads__first_use, "ALLOC-26", .bare = true) {
+CASE_WITH(allocator, threads__first_use, "ALLOC-26", .kinds = TARGET_ALLOCATOR, .bare = true) {
     // Asking in this process would be the first use.
     child_result asked;
     REQUIRE_OK(child_run(&(child_options){.function = report_thread_safety}, &asked, &case_error));
