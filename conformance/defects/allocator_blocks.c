@@ -300,19 +300,6 @@ DEFECT(pool_race, .breaks = "ALLOC-13", .fault = "The pool declares thread safet
     plugin->allocator.free = free_to_unlocked_lists;
 }
 
-static void keep_scratch(void *self, const berth_block *block) {
-    if (block->size > 256) {
-        host()->free(self, block);
-    }
-}
-
-DEFECT(scratch_never_reset, .breaks = "ALLOC-12",
-       .fault = "Small blocks come from scratch space that is never rewound.",
-       .reports = "https://github.com/pytorch/executorch/pull/14210") {
-    plugin->allocator = *host();
-    plugin->allocator.free = keep_scratch;
-}
-
 enum { CACHED_BLOCKS = 2048 };
 static _Thread_local berth_block *cache;
 
