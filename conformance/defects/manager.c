@@ -81,7 +81,7 @@ static berth_status reuse_plan_of_same_total(void *self, const berth_plan_reques
     return status;
 }
 
-DEFECT(stale_plan_reused, .breaks = "MGR-4",
+DEFECT(stale_plan_same_total, .breaks = "MGR-4",
        .fault = "The last plan is used again whenever the count and the total size are the same.",
        .reports = "https://github.com/ggml-org/llama.cpp/pull/16396 "
                   "https://github.com/ggml-org/llama.cpp/issues/28448") {
