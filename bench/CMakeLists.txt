@@ -9,29 +9,25 @@ if(NOT benchmark_FOUND OR NOT BERTH_HAVE_JANSSON)
     return()
 endif()
 
-# What the unit tests reach too.
-add_library(berth_bench_parts STATIC
-    compare/comparison.c compare/differences.c compare/rank_tests.c
-    results/lenient_json.c results/read.c results/results.c results/series.c)
-target_include_directories(berth_bench_parts PUBLIC .)
-target_link_libraries(berth_bench_parts PUBLIC berth_support berth_dependency::JANSSON m)
-
 berth_add_program(berth-bench main.c
     advise/advice.c advise/advise_command.c advise/choice.c advise/conformance.c advise/settings.c
     advise/survey.c
-    compare/compare_command.c compare/verdicts.c
+    compare/compare_command.c compare/comparison.c compare/differences.c compare/rank_tests.c
+    compare/verdicts.c
     driver/jobs.c driver/lineup.c driver/repetition.c driver/run_command.c driver/worker.c
     gate/gate_command.c gate/trial.c
     report/charts.c report/grids.c report/page.c report/report_command.c report/tables.c
-    results/filter.c results/machine.c results/write.c
+    results/filter.c results/lenient_json.c results/machine.c results/read.c results/results.c
+    results/series.c results/write.c
     shim/shim.cc
     suites/alloc_suite.c suites/events.c suites/graphs.c suites/map_suite.c suites/plan_suite.c
     suites/planned_arena.c suites/run_suite.c suites/subject.c suites/suite.c
     suites/worker_command.c
     workloads/catalog.c workloads/convolutional.c workloads/folded.c workloads/network.c
     workloads/transformers.c workloads/workload.c workloads/workloads_command.c)
+target_include_directories(berth-bench PRIVATE .)
 target_link_libraries(berth-bench PRIVATE
-    berth_bench_parts berth_formats berth_targets benchmark::benchmark)
+    berth_formats berth_targets benchmark::benchmark berth_dependency::JANSSON m)
 target_link_options(berth-bench PRIVATE LINKER:--export-dynamic-symbol=berth_bench_iterate)
 set_source_files_properties(shim/shim.cc PROPERTIES
     COMPILE_DEFINITIONS BERTH_BENCHMARK_LIBRARY_VERSION="${benchmark_VERSION}")

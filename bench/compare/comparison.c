@@ -185,6 +185,7 @@ static void judge_row(judge *self, const result_row *base, const result_row *hea
     } else if (base->state != ROW_MEASURED) {
         bool newly_failed = head->state == ROW_FAILED && base->state == ROW_SKIPPED;
         verdict found = head->state == ROW_MEASURED ? VERDICT_NEW : VERDICT_NOT_RUN;
+        self->compared->compared_count += found == VERDICT_NEW;
         add_row_finding(self, base->name, newly_failed ? VERDICT_BROKEN : found, head->message);
     } else if (head->state != ROW_MEASURED) {
         add_row_finding(self, base->name,

@@ -56,7 +56,7 @@ typedef struct comparison {
     size_t capacity;
     comparison_rules rules;
     size_t row_count;
-    size_t compared_count;   // rows that were measured on both sides
+    size_t compared_count;   // rows that were judged, or that the head has mended
     size_t regression_count; // rows, not findings
     text_list notes;
 } comparison;

@@ -2,16 +2,18 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "core/arithmetic.h"
 #include "support/program.h"
 
 // A machine's reported clock rate wanders from run to run.
 #define CLOCK_RATE_TOLERANCE 0.1
 
-static bool differ(const json_t *base, const json_t *head) {
+static bool differ(const char *key, const json_t *base, const json_t *head) {
     if (json_is_number(base) && json_is_number(head)) {
         double larger = fmax(json_number_value(base), json_number_value(head));
-        double allowed = larger >= 500 ? larger * CLOCK_RATE_TOLERANCE : 0;
+        double allowed = strcmp(key, "mhz_per_cpu") == 0 ? larger * CLOCK_RATE_TOLERANCE : 0;
         return fabs(json_number_value(base) - json_number_value(head)) > allowed;
     }
     return base && head && !json_equal(base, head);
@@ -19,7 +21,8 @@ static bool differ(const json_t *base, const json_t *head) {
 
 static void print_value(FILE *stream, const json_t *value) {
     if (json_is_string(value)) {
-        fprintf(stream, "%.80s", json_string_value(value));
+        const char *text = json_string_value(value);
+        fprintf(stream, "%.*s", (int)berth_min(strcspn(text, "\n"), 80), text);
     } else {
         fprintf(stream, "%g", json_number_value(value));
     }
@@ -33,7 +36,7 @@ static void note_keys(const result_set *base, const result_set *head, const char
     for (const char *separator = ""; *keys; keys++) {
         const json_t *before = json_object_get(base->context, *keys);
         const json_t *after = json_object_get(head->context, *keys);
-        if (!differ(before, after)) {
+        if (!differ(*keys, before, after)) {
             continue;
         }
         fprintf(stream, "%s%s", separator, *keys);

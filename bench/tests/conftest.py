@@ -1,0 +1,43 @@
+"""Fixtures for the tests of berth-bench."""
+
+import functools
+import json
+import shutil
+
+import pytest
+
+
+@pytest.fixture
+def bench(run):
+    return functools.partial(run, "berth-bench")
+
+
+@pytest.fixture
+def subject(build_dir, tmp_path):
+    """subject("slow-planner") is the path of a plugin that behaves as its name says."""
+
+    def copy(name):
+        built = build_dir / "test-plugins" / "bench" / "subject.so"
+        return shutil.copy(built, tmp_path / f"{name}.so")
+
+    return copy
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    """A workload whose lower bound is 6,144 bytes."""
+    path = tmp_path / "tiny.csv"
+    path.write_text("id,lower,upper,size\na,0,2,2048\nb,1,3,4096\nc,2,4,2048\nd,3,4,1024\n")
+    return path
+
+
+@pytest.fixture
+def result_file(tmp_path):
+    """result_file(NAME, ENTRIES, **context) writes a Google Benchmark result."""
+
+    def write(name, entries, **context):
+        path = tmp_path / name
+        path.write_text(json.dumps({"context": context, "benchmarks": entries}, indent=1))
+        return path
+
+    return write

@@ -1,0 +1,42 @@
+"""berth-bench advise."""
+
+import json
+import shutil
+
+import pytest
+
+
+@pytest.fixture
+def advise(run, build_dir, tiny, tmp_path):
+    """Runs a copy of berth-bench whose berth-conform refuses the targets given, and at once."""
+
+    def run_advise(refused, *options, expect=0):
+        for part in ("bin/berth-bench", "lib/berth/plugins/malloc.so", "lib/berth/plugins/pool.so"):
+            (tmp_path / part).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(build_dir / part, tmp_path / part)
+        conform = tmp_path / "bin" / "berth-conform"
+        conform.write_text(f'#!/bin/sh\ncase "$3" in {refused}) exit 1;; esac\n')
+        conform.chmod(0o755)
+        return run(tmp_path / "bin" / "berth-bench", "advise", tiny, *options, expect=expect).stdout
+
+    return run_advise
+
+
+def test_the_smallest_arena_wins_and_a_slow_allocator_loses(advise, subject):
+    advice = json.loads(advise("malloc", "--json", "--plugin", subject("sleepy-allocator")))
+    chosen = advice["recommended"]
+    assert (chosen["allocator"], chosen["arena_bytes"]) == ("pool", 6144)
+    assert f"BERTH_PLANNER={chosen['planner']}" in chosen["settings"]
+    allocators = {entry["name"]: entry for entry in advice["allocators"]}
+    assert allocators["malloc"]["conformance"] == "fail"
+    assert allocators["subject"]["run_seconds"] > allocators["pool"]["run_seconds"]
+
+
+def test_only_what_conforms_is_recommended(advise):
+    text = advise("wic|*-fit|*-greedy|*-axis|skyline|exact|auto|constant|pool")
+    assert "Recommended: planner bump with allocator malloc" in text
+    assert "fails conformance" in text
+
+
+def test_nothing_is_recommended_if_nothing_conforms(advise):
+    assert json.loads(advise("*", "--json", expect=1))["recommended"] is None

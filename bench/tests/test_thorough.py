@@ -1,0 +1,37 @@
+"""What takes too long for every run of the tests."""
+
+import json
+
+import pytest
+
+
+def test_every_quick_row_works(bench, tmp_path):
+    table = bench("run", "--quick", "--output", "result.json").stdout
+    assert max(len(line) for line in table.splitlines()) <= 124
+    assert json.loads((tmp_path / "result.json").read_text())["skipped"] == []
+    bench("report", "result.json", "--output", "page.html")
+
+
+@pytest.mark.parametrize("fault", ["misaligned-allocator", "clashing-planner"])
+def test_advice_heeds_the_real_berth_conform(bench, subject, fault):
+    advice = json.loads(bench("advise", "resnet50", "--plugin", subject(fault), "--json").stdout)
+    entries = advice["planners"] + advice["allocators"]
+    (faulty,) = (entry for entry in entries if entry["name"] == "subject")
+    assert faulty["objection"].startswith("fails conformance: ")
+    assert "subject" not in advice["recommended"].values()
+    assert advice["recommended"]["arena_bytes"] == advice["lower_bound"]
+
+
+def test_the_advised_settings_compile_and_work(bench, run, build_dir, source_dir, tmp_path):
+    settings = json.loads(bench("advise", "mobilenet_v1", "--json").stdout)["recommended"][
+        "settings"
+    ]
+    (tmp_path / "use.c").write_text(
+        '#include "berth/plugin.h"\n#include "berth/static_manager.h"\n'
+        f"int main(void) {{\nberth_error error; berth_plugin *plugin;\n{settings}"
+        "berth_static_manager *manager;\n"
+        "return !options.allocator || berth_static_manager_create(&options, &manager, &error);}\n"
+    )
+    include = source_dir / "reference" / "include"
+    run("cc", "use.c", f"-I{include}", build_dir / "lib" / "libberth.a", "-lm", "-o", "use")
+    run(tmp_path / "use")
