@@ -7,7 +7,8 @@
 #include "core/arithmetic.h"
 #include "core/fail.h"
 
-enum { MAX_EXPONENT = 9999 };
+// Beyond the length of any cell, so that larger exponents need not be told apart.
+enum { MAX_EXPONENT = 1000000000 };
 
 // A decimal number as it is spelled.
 typedef struct numeral {
@@ -71,7 +72,7 @@ static berth_status evaluate(const numeral *number, const char *cell, uint64_t *
     long digit_count = number->whole_length + number->fraction_length;
     long point = number->whole_length + number->exponent;
     uint64_t value = 0;
-    for (long i = 0; i < digit_count || i < point; ++i) {
+    for (long i = 0; i < digit_count || (i < point && value != 0); ++i) {
         int digit = i < number->whole_length ? number->whole[i]
                     : i < digit_count        ? number->fraction[i - number->whole_length]
                                              : '0';

@@ -54,6 +54,9 @@ typedef struct graph {
 
 static berth_status find_tensor(graph *self, const char *name, size_t *out_number,
                                 berth_error *error) {
+    if (!BERTH_RESERVE(self->tensors, self->tensor_capacity, self->names.count + 1)) {
+        return berth_heap_exhausted(error, "the tensors");
+    }
     if (berth_names_find(&self->names, name, out_number)) {
         return BERTH_OK;
     }
@@ -61,8 +64,7 @@ static berth_status find_tensor(graph *self, const char *name, size_t *out_numbe
     if (*out_number == MAX_TENSORS) {
         return BERTH_FAIL(error, BERTH_UNSUPPORTED, "the limit is %d tensors", MAX_TENSORS);
     }
-    if (!BERTH_RESERVE(self->tensors, self->tensor_capacity, *out_number + 1) ||
-        !berth_names_add(&self->names, name)) {
+    if (!berth_names_add(&self->names, name)) {
         return berth_heap_exhausted(error, "the tensors");
     }
     self->tensors[*out_number] = (tensor){0};

@@ -10,14 +10,14 @@ typedef enum berth_onnx_record {
     ONNX_NOT_INFERRED = 'U', // why only the file's own shapes follow
     ONNX_SYMBOL = 'Y',       // a symbolic dimension of the inputs that is still unbound
     ONNX_TENSOR = 'T',       // a name, followed by its shape
-    ONNX_SHAPE = 'S',    // the element type, 0 if it is no tensor, and each extent after a space
-    ONNX_CONSTANT = 'C', // an initializer's name
-    ONNX_INPUT = 'I',    // a graph input's name
-    ONNX_NODE = 'N',     // an operator, after its domain and a dot unless that is the default
-    ONNX_BODY = 'B',     // the node has a graph inside it
-    ONNX_READ = 'R',     // a name that the node, or a graph inside it, reads
-    ONNX_WRITE = 'W',    // a name that it produces
-    ONNX_OUTPUT = 'O',   // a graph output's name
+    ONNX_SHAPE = 'S',        // the element type (0 for no tensor), then the extents
+    ONNX_CONSTANT = 'C',     // an initializer's name
+    ONNX_INPUT = 'I',        // a graph input's name
+    ONNX_NODE = 'N',         // an operator, after its domain and a dot unless that is the default
+    ONNX_BODY = 'B',         // the node has a graph inside it
+    ONNX_READ = 'R',         // a name that the node, or a graph inside it, reads
+    ONNX_WRITE = 'W',        // a name that it produces
+    ONNX_OUTPUT = 'O',       // a graph output's name
 } berth_onnx_record;
 
 #endif

@@ -8,7 +8,7 @@
 
 // The page and its plot, in pixels.
 enum { WIDTH = 1000, HEIGHT = 520, LEFT = 84, RIGHT = 976, TOP = 76, BOTTOM = 470 };
-enum { MOST_TICKS = 8, LETTER_WIDTH = 7, LINE_HEIGHT = 13, FEW_BUFFERS = 2000 };
+enum { MOST_TICKS = 8, LETTER_WIDTH = 7, LINE_HEIGHT = 13, THIN = 2 };
 
 typedef struct drawing {
     FILE *stream;
@@ -28,20 +28,18 @@ static void write_head(const drawing *self) {
     static const char clash_style[] =
         "#buffers .clash{fill:red;fill-opacity:.6;stroke:red;stroke-width:2}";
     const berth_report *report = self->scene.report;
-    // Among many small buffers, outlines would hide the colours.
-    bool few = berth_problem_count(report->aligned) <= FEW_BUFFERS;
     fprintf(self->stream,
             "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %d %d\" width=\"%d\" "
             "height=\"%d\" font-family=\"sans-serif\" font-size=\"12\">\n<style>\n"
             ".a{fill:#a9c8e8}.b{fill:#8db4dc}.c{fill:#c3d9f0}.peak{fill:#f3c969}\n"
-            ".alias{fill:#4d9c86;fill-opacity:.4}%s\n"
-            "#buffers rect{stroke:#2b4257;stroke-width:%s}#buffers rect:hover{fill:#fff3c4}\n"
+            ".alias{fill:#4d9c86;fill-opacity:.4}\n"
+            "#buffers rect{stroke:#2b4257;stroke-width:.5}#buffers .thin{stroke:none}\n"
+            "#buffers rect:hover{fill:#fff3c4}%s\n"
             "text{fill:#1c2733;pointer-events:none}line{stroke:#1c2733;pointer-events:none}\n"
             ".mark{stroke-dasharray:6 4;stroke-width:1.5}\n"
             "</style>\n<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n"
             "<text x=\"%d\" y=\"24\" font-size=\"16\" font-weight=\"bold\">",
-            WIDTH, HEIGHT, WIDTH, HEIGHT, report->at_fault ? clash_style : "", few ? ".5" : "0",
-            LEFT);
+            WIDTH, HEIGHT, WIDTH, HEIGHT, report->at_fault ? clash_style : "", LEFT);
     escape_xml(self->stream, report->title);
     fprintf(self->stream, "</text>\n<text x=\"%d\" y=\"43\">", LEFT);
     escape_xml(self->stream, self->scene.summary);
@@ -60,12 +58,14 @@ static void write_piece(void *context, const berth_piece *piece) {
     double top = y_of(self, piece->top);
     double width = x_of(self, (double)piece->right) - left;
     double height = y_of(self, piece->bottom) - top;
+    // The outlines of thin buffers would hide their colour.
+    bool thin = width < THIN || height < THIN;
     char caption[BERTH_CAPTION_SIZE];
     berth_scene_caption(&self->scene, piece->buffer, caption);
     fprintf(self->stream,
-            "<rect class=\"%s\" x=\"%.7g\" y=\"%.7g\" width=\"%.5g\" height=\"%.5g\"><title>",
+            "<rect class=\"%s%s\" x=\"%.7g\" y=\"%.7g\" width=\"%.5g\" height=\"%.5g\"><title>",
             piece->shade == BERTH_SHADE_PLAIN ? plain[piece->buffer % 3] : marked[piece->shade],
-            left, top, width, height);
+            thin ? " thin" : "", left, top, width, height);
     escape_xml(self->stream, caption);
     fputs("</title></rect>\n", self->stream);
 
