@@ -31,6 +31,7 @@ const char charts_style[] =
     "svg .end{text-anchor:end}svg .middle{text-anchor:middle}svg .paper{fill:var(--paper)}\n"
     "svg .bar{fill:var(--bar)}svg .best{fill:var(--best)}svg text.best{font-weight:600}"
     "svg .rule{stroke:var(--rule)}svg .spread{stroke:var(--ink)}"
+    "svg .break{stroke:var(--paper);stroke-width:5}"
     "svg polyline{fill:none;stroke:currentColor;stroke-width:2}svg circle{fill:currentColor}\n";
 
 static const char *const colours[COLOUR_COUNT] = {"#4e79a7", "#f28e2b", "#e15759", "#76b7b2",
@@ -86,13 +87,45 @@ static panel gather_panel(const grid *which, size_t setting) {
     return bars;
 }
 
+// The value at the full length of a bar. A few that dwarf the rest would hide their differences,
+// so those are left off the scale.
+static double full_scale(const panel *bars) {
+    enum { DWARFING_FACTOR = 6 };
+    double most_of_rest = 0;
+    size_t rest_count = 0;
+    for (size_t i = 0; i < bars->count; i++) {
+        if (bars->cells[i]->high * DWARFING_FACTOR <= bars->most) {
+            most_of_rest = fmax(most_of_rest, bars->cells[i]->high);
+            rest_count++;
+        }
+    }
+    return most_of_rest > 0 && rest_count >= 2 * (bars->count - rest_count) ? 1.5 * most_of_rest
+                                                                            : bars->most;
+}
+
+// Returns where the bar and its spread end.
+static double draw_bar(const grid_cell *cell, double scale, bool best, double y, FILE *stream) {
+    double middle = y + BAR_HEIGHT / 2.0;
+    double length = fmin(cell->value * scale, BAR_ROOM);
+    double reach = fmin(cell->high * scale, BAR_ROOM);
+    fprintf(stream, "<rect class=\"%s\" x=\"%d\" y=\"%.0f\" width=\"%.1f\" height=\"%d\"/>",
+            best ? "best" : "bar", BAR_LEFT, y, fmax(1.5, length), BAR_HEIGHT);
+    if (cell->value * scale > BAR_ROOM + 1) {
+        double x = BAR_LEFT + BAR_ROOM * 0.85;
+        draw_line(stream, "break", x + 3, y - 2, x - 3, y + BAR_HEIGHT + 2);
+    } else if (reach - cell->low * scale >= 1) {
+        draw_line(stream, "spread", BAR_LEFT + cell->low * scale, middle, BAR_LEFT + reach, middle);
+    }
+    return BAR_LEFT + reach;
+}
+
 static size_t panel_height(const panel *bars) {
     return TITLE_HEIGHT + (bars->count + (bars->left_out > 0)) * BAR_PITCH + BAR_PITCH / 2;
 }
 
 static void draw_panel(const grid *which, size_t setting, const panel *bars, FILE *stream) {
     draw_text(stream, "title", 0, 14, berth_names_at(&which->settings, setting), TITLE_CHARACTERS);
-    double scale = bars->most > 0 ? BAR_ROOM / bars->most : 0;
+    double scale = bars->most > 0 ? BAR_ROOM / full_scale(bars) : 0;
     double y = TITLE_HEIGHT;
     for (size_t i = 0; i < bars->count; i++) {
         const grid_cell *cell = bars->cells[i];
@@ -100,13 +133,8 @@ static void draw_panel(const grid *which, size_t setting, const panel *bars, FIL
         double baseline = y + BAR_HEIGHT - 2;
         draw_text(stream, "end", BAR_LEFT - 6, baseline,
                   berth_names_at(&which->contenders, cell->contender), LABEL_CHARACTERS);
-        fprintf(stream, "<rect class=\"%s\" x=\"%d\" y=\"%.0f\" width=\"%.1f\" height=\"%d\"/>",
-                best ? "best" : "bar", BAR_LEFT, y, fmax(1.5, cell->value * scale), BAR_HEIGHT);
-        if ((cell->high - cell->low) * scale >= 1) {
-            draw_line(stream, "spread", BAR_LEFT + cell->low * scale, y + BAR_HEIGHT / 2.0,
-                      BAR_LEFT + cell->high * scale, y + BAR_HEIGHT / 2.0);
-        }
-        draw_text(stream, best ? "best" : "faint", BAR_LEFT + cell->high * scale + 6, baseline,
+        double end = draw_bar(cell, scale, best, y, stream);
+        draw_text(stream, best ? "best" : "faint", end + 6, baseline,
                   figure_text(cell->value, which->unit).text, SIZE_MAX);
         y += BAR_PITCH;
     }

@@ -46,8 +46,8 @@ static const view views[] = {
      "percent_above_bound",
      NULL,
      {"Arena above the lower bound, on the random problems",
-      "These problems may have no plan that meets the bound.", "buffers", .unit = UNIT_PERCENT,
-      .detail = true}},
+      "By number of buffers. Such a problem may have no plan that meets the bound.", "buffers",
+      .unit = UNIT_PERCENT, .detail = true}},
     {KIND_UNTOUCHED,
      NULL,
      "buffers",
@@ -251,11 +251,11 @@ short_text figure_text(double value, figure_unit unit) {
     }
     if (value < 0 || value >= 1e18) {
         (void)snprintf(shown.text, sizeof shown.text, "%.3g", value);
-    } else if (unit == UNIT_PERCENT) {
+    } else if (unit == UNIT_PERCENT && value > 0 && value < 0.1) {
         // An arena that is only just above the bound must not look as if it met it.
-        const char *format = value == 0 || value >= 100 ? "%.0f%%" : "%.1f%%";
-        (void)snprintf(shown.text, sizeof shown.text, value > 0 && value < 0.1 ? "<0.1%%" : format,
-                       value);
+        shown = (short_text){"<0.1%"};
+    } else if (unit == UNIT_PERCENT) {
+        (void)snprintf(shown.text, sizeof shown.text, "%.*f%%", value > 0 && value < 100, value);
     } else if (unit == UNIT_NANOSECONDS) {
         shown = text_duration(value * 1e-9);
     } else {

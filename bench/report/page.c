@@ -12,7 +12,8 @@ static const char page_style[] =
     "font:15px/1.45 system-ui,sans-serif;background:var(--paper);color:var(--ink);"
     "overflow-wrap:anywhere}\n"
     "h2{margin-top:36px;border-bottom:1px solid var(--rule)}h3{margin:32px 0 0}"
-    "p,ul{margin:4px 0 12px;color:var(--faint)}a{color:inherit}nav ul,.setup{columns:320px}\n"
+    "p,ul{margin:4px 0 12px;color:var(--faint)}a{color:inherit}nav "
+    "ul,.setup{columns:300px;column-gap:36px}li{break-inside:avoid}\n"
     ".charts{display:flex;flex-wrap:wrap;gap:8px 16px;align-items:flex-start}"
     "svg{max-width:100%;height:auto}.wide{overflow-x:auto}summary{cursor:pointer;margin:24px 0 8px;"
     "font-weight:600}\n"
@@ -132,7 +133,7 @@ void page_write(const result_set *sets, char *const *titles, size_t count, FILE 
         "<title>Berth benchmarks</title>\n<style>\n%s%s</style></head><body>\n"
         "<h1>Berth benchmarks</h1>\n<p>Less is better everywhere, and green is the least. A bar "
         "is the median of the repetitions, and the line across its end spans their middle half. "
-        "Each panel has its own scale.</p>\n",
+        "Each panel has its own scale, and a broken bar is off it.</p>\n",
         charts_style, page_style);
     for (size_t i = 0; i < count; i++) {
         write_section(&sets[i], titles[i], i, stream);
