@@ -1,5 +1,5 @@
 target_sources(berth_objects PRIVATE
-    blocks.c budget.c import.c model.c parts.c portfolio.c queue.c solve.c worker.c
+    blocks.c budget.c import.c model.c parts.c peaks.c portfolio.c queue.c solve.c worker.c
     complete/branching.c complete/learning.c complete/nogoods.c complete/propagation.c
     complete/restarts.c complete/seams.c complete/search.c complete/slab_index.c complete/state.c
     fill/fill.c fill/point_tree.c fill/rounds.c)

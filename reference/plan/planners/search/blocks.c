@@ -3,14 +3,16 @@
 #include "core/arithmetic.h"
 #include "core/map.h"
 
-enum { MOST_PASSES = 32, WORK_PER_VISIT = 40 };
+enum { MOST_PASSES = 32, MOST_SUCCESSORS = 64, WORK_PER_VISIT = 60 };
 
 // A block in the making. It goes by the number of one of its items.
 typedef struct block {
     berth_item shape;
-    bool sticky;     // it accepts more glue
-    uint32_t holder; // the block that it became part of, or BERTH_NONE
-    uint64_t rise;   // above the holder's offset
+    uint64_t content;       // the fewest units that its items hold at one time
+    bool sticky;            // it accepts more glue
+    uint32_t holder;        // the block that it became part of, or BERTH_NONE
+    uint64_t rise;          // above the holder's offset
+    uint32_t next_starting; // another that starts in the same section
 } block;
 
 typedef struct gluing {
@@ -19,12 +21,13 @@ typedef struct gluing {
     uint32_t loose_count;
     uint32_t *glued; // the others, in the order in which they got one
     uint32_t glued_count;
-    unsigned refusal_percent;
+    uint32_t *starting; // by section: the first of a list of the blocks that start there
+    berth_glue kind;
     berth_random *random;
 } gluing;
 
 static bool accepts_glue(gluing *glue) {
-    return berth_random_below(glue->random, 100) >= glue->refusal_percent;
+    return berth_random_below(glue->random, 100) >= glue->kind.refusal_percent;
 }
 
 static void attach(gluing *glue, uint32_t holder, uint32_t added, uint64_t rise) {
@@ -33,20 +36,6 @@ static void attach(gluing *glue, uint32_t holder, uint32_t added, uint64_t rise)
     glue->blocks[added].sticky = false;
     glue->blocks[holder].sticky = accepts_glue(glue);
     glue->glued[glue->glued_count++] = added;
-}
-
-static uint64_t pair_key(uint64_t first, uint64_t second) {
-    return berth_mix(first) + second;
-}
-
-// The sticky block filed under `key`, or NULL. Keys may collide, so its shape must be checked.
-static block *find_sticky(gluing *glue, const berth_map *map, uint64_t key, uint32_t *out_number) {
-    size_t number = 0;
-    if (!berth_map_get(map, key, &number) || !glue->blocks[number].sticky) {
-        return NULL;
-    }
-    *out_number = (uint32_t)number;
-    return &glue->blocks[number];
 }
 
 static bool stack_equal_lifetimes(gluing *glue) {
@@ -59,10 +48,11 @@ static bool stack_equal_lifetimes(gluing *glue) {
         }
         berth_period span = upper->shape.span;
         uint64_t key = (uint64_t)span.first << 32 | span.end;
-        uint32_t number = 0;
-        block *lower = find_sticky(glue, &by_span, key, &number);
-        if (lower) {
-            attach(glue, number, glue->loose[i], lower->shape.size);
+        size_t number = 0;
+        if (berth_map_get(&by_span, key, &number) && glue->blocks[number].sticky) {
+            block *lower = &glue->blocks[number];
+            attach(glue, (uint32_t)number, glue->loose[i], lower->shape.size);
+            lower->content += upper->content;
             lower->shape.size += upper->shape.size;
             lower->shape.spare_bytes = upper->shape.spare_bytes;
         } else {
@@ -73,33 +63,58 @@ static bool stack_equal_lifetimes(gluing *glue) {
     return ok;
 }
 
-static bool chain_equal_sizes(gluing *glue) {
-    berth_map by_start = {0};
-    bool ok = true;
-    for (uint32_t i = 0; ok && i < glue->loose_count; ++i) {
-        const block *later = &glue->blocks[glue->loose[i]];
-        ok = !later->sticky ||
-             berth_map_put(&by_start, pair_key(later->shape.size, later->shape.span.first),
-                           glue->loose[i]);
+// The sticky block that starts where `earlier` ends and wastes least beside it, if that is little
+// enough; or BERTH_NONE.
+static uint32_t find_successor(const gluing *glue, const block *earlier) {
+    uint32_t best = BERTH_NONE;
+    uint64_t least_waste = UINT64_MAX;
+    uint32_t number = glue->starting[earlier->shape.span.end];
+    for (unsigned seen = 0; number != BERTH_NONE && seen < MOST_SUCCESSORS; ++seen) {
+        const block *later = &glue->blocks[number];
+        uint64_t size = berth_max(earlier->shape.size, later->shape.size);
+        uint64_t waste = size - berth_min(earlier->content, later->content);
+        if (later->sticky && waste < least_waste &&
+            waste <= (glue->kind.waste_divisor ? size / glue->kind.waste_divisor : 0)) {
+            best = number;
+            least_waste = waste;
+        }
+        number = later->next_starting;
     }
-    for (uint32_t i = 0; ok && i < glue->loose_count; ++i) {
-        block *earlier = &glue->blocks[glue->loose[i]];
-        berth_item *shape = &earlier->shape;
-        while (earlier->sticky) {
-            uint32_t number = 0;
-            const block *later =
-                find_sticky(glue, &by_start, pair_key(shape->size, shape->span.end), &number);
-            if (!later || later->shape.size != shape->size ||
-                later->shape.span.first != shape->span.end) {
-                break;
-            }
-            attach(glue, glue->loose[i], number, 0);
-            shape->span.end = later->shape.span.end;
-            shape->spare_bytes = berth_min(shape->spare_bytes, later->shape.spare_bytes);
+    return best;
+}
+
+static void chain(gluing *glue, uint32_t earlier_number, uint32_t later_number) {
+    block *earlier = &glue->blocks[earlier_number];
+    const block *later = &glue->blocks[later_number];
+    attach(glue, earlier_number, later_number, 0);
+    earlier->content = berth_min(earlier->content, later->content);
+    earlier->shape.span.end = later->shape.span.end;
+    earlier->shape.size = berth_max(earlier->shape.size, later->shape.size);
+    earlier->shape.spare_bytes = berth_min(earlier->shape.spare_bytes, later->shape.spare_bytes);
+}
+
+static void chain_like_sizes(gluing *glue) {
+    for (uint32_t i = 0; i < glue->loose_count; ++i) {
+        berth_period span = glue->blocks[glue->loose[i]].shape.span;
+        glue->starting[span.first] = glue->starting[span.end] = BERTH_NONE;
+    }
+    for (uint32_t i = 0; i < glue->loose_count; ++i) {
+        block *later = &glue->blocks[glue->loose[i]];
+        if (later->sticky) {
+            later->next_starting = glue->starting[later->shape.span.first];
+            glue->starting[later->shape.span.first] = glue->loose[i];
         }
     }
-    berth_map_clear(&by_start);
-    return ok;
+    for (uint32_t i = 0; i < glue->loose_count; ++i) {
+        const block *earlier = &glue->blocks[glue->loose[i]];
+        while (earlier->sticky) {
+            uint32_t successor = find_successor(glue, earlier);
+            if (successor == BERTH_NONE) {
+                break;
+            }
+            chain(glue, glue->loose[i], successor);
+        }
+    }
 }
 
 // Drops from the loose blocks those that are so no longer, and shuffles the rest.
@@ -122,9 +137,10 @@ static bool glue_all(gluing *glue, berth_budget *budget) {
     for (unsigned pass = 0; pass < MOST_PASSES && glue->loose_count < before; ++pass) {
         before = glue->loose_count;
         budget->spent += (uint64_t)before * WORK_PER_VISIT;
-        if (!stack_equal_lifetimes(glue) || !chain_equal_sizes(glue)) {
+        if (!stack_equal_lifetimes(glue)) {
             return false;
         }
+        chain_like_sizes(glue);
         shuffle_loose(glue);
     }
     return true;
@@ -150,22 +166,28 @@ static bool build_model(const gluing *glue, const berth_model *original, berth_b
     return berth_model_cut_sections(&blocks->model);
 }
 
-bool berth_blocks_glue(const berth_model *model, unsigned refusal_percent, berth_random *random,
+bool berth_blocks_glue(const berth_model *model, berth_glue kind, berth_random *random,
                        berth_budget *budget, berth_blocks *out_blocks) {
     uint32_t count = model->item_count;
     *out_blocks = (berth_blocks){.model.unit = model->unit, .seat_count = count};
-    gluing glue = {.loose_count = count, .refusal_percent = refusal_percent, .random = random};
+    gluing glue = {.loose_count = count, .kind = kind, .random = random};
     bool ok = BERTH_ALLOCATE(glue.blocks, count) && BERTH_ALLOCATE(glue.loose, count) &&
-              BERTH_ALLOCATE(glue.glued, count) && BERTH_ALLOCATE(out_blocks->seats, count);
+              BERTH_ALLOCATE(glue.glued, count) &&
+              BERTH_ALLOCATE(glue.starting, (size_t)model->section_count + 1) &&
+              BERTH_ALLOCATE(out_blocks->seats, count);
     for (uint32_t i = 0; ok && i < count; ++i) {
         bool sticky = berth_item_is_plain(&model->items[i]) && accepts_glue(&glue);
-        glue.blocks[i] = (block){.shape = model->items[i], .sticky = sticky, .holder = BERTH_NONE};
+        glue.blocks[i] = (block){.shape = model->items[i],
+                                 .content = model->items[i].size,
+                                 .sticky = sticky,
+                                 .holder = BERTH_NONE};
         glue.loose[i] = i;
     }
     ok = ok && glue_all(&glue, budget) && build_model(&glue, model, out_blocks);
     berth_heap_free(glue.blocks);
     berth_heap_free(glue.loose);
     berth_heap_free(glue.glued);
+    berth_heap_free(glue.starting);
     return ok;
 }
 

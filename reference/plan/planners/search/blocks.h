@@ -1,6 +1,6 @@
 // A smaller problem, made by gluing items into rectangular blocks: two of one lifetime, one on the
-// other, or two of one size, one after the other. Any plan for the blocks is a plan for the items.
-// The reverse is false, so failing to fit the blocks proves nothing.
+// other, or two of about one size, one after the other. Any plan for the blocks is a plan for the
+// items. The reverse is false, so failing to fit the blocks proves nothing.
 #ifndef BERTH_SEARCH_BLOCKS_H
 #define BERTH_SEARCH_BLOCKS_H
 
@@ -20,10 +20,14 @@ typedef struct berth_blocks {
     uint32_t seat_count;
 } berth_blocks;
 
-// Glues until nothing more matches, in a random order. Each item and each new block refuses further
-// glue with a chance of `refusal_percent`. Returns false on exhaustion. `out_blocks` must be
-// cleared either way.
-bool berth_blocks_glue(const berth_model *model, unsigned refusal_percent, berth_random *random,
+typedef struct berth_glue {
+    unsigned refusal_percent; // the chance that an item or a new block takes no more glue
+    unsigned waste_divisor;   // a block may leave one part in this many empty; 0 for none
+} berth_glue;
+
+// Glues until nothing more matches, in a random order. The model's loads, with the waste, must fit
+// in 64 bits. Returns false on exhaustion. `out_blocks` must be cleared either way.
+bool berth_blocks_glue(const berth_model *model, berth_glue kind, berth_random *random,
                        berth_budget *budget, berth_blocks *out_blocks);
 
 // Turns offsets of blocks into offsets of the original items.

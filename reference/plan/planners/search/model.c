@@ -82,6 +82,16 @@ bool berth_model_select(const berth_model *whole, const uint32_t *items, uint32_
     return berth_model_cut_sections(out_model);
 }
 
+void berth_model_loads(const berth_model *model, uint64_t *out_loads) {
+    for (uint32_t i = 0; i < model->slab_count; ++i) {
+        out_loads[model->slabs[i].span.first] += model->slabs[i].size;
+        out_loads[model->slabs[i].span.end] -= model->slabs[i].size;
+    }
+    for (uint32_t section = 1; section <= model->section_count; ++section) {
+        out_loads[section] += out_loads[section - 1];
+    }
+}
+
 bool berth_model_height(const berth_model *model, const uint64_t *offsets, uint64_t *out_bytes) {
     *out_bytes = 0;
     for (uint32_t i = 0; i < model->item_count; ++i) {

@@ -96,6 +96,10 @@ bool berth_model_cut_sections(berth_model *model);
 bool berth_model_select(const berth_model *whole, const uint32_t *items, uint32_t count,
                         berth_model *out_model);
 
+// Writes the units held in each section to `out_loads`, which is zeroed and has room for one more.
+// They fit in 64 bits: importing has seen to that.
+void berth_model_loads(const berth_model *model, uint64_t *out_loads);
+
 // The bytes that a plan needs; false if they pass 64 bits.
 bool berth_model_height(const berth_model *model, const uint64_t *offsets, uint64_t *out_bytes);
 

@@ -4,16 +4,19 @@
 #include "plan/planners/search/blocks.h"
 #include "plan/planners/search/complete/search.h"
 #include "plan/planners/search/fill/rounds.h"
+#include "plan/planners/search/peaks.h"
 #include "plan/planners/search/scores.h"
 
 typedef enum method {
     METHOD_FILL,    // one more skyline fill
+    METHOD_PEAKS,   // a plan for the fullest sections alone, and then a fill around it
     METHOD_PROBE,   // a short, fresh search of glued blocks, for a size picked at random
     METHOD_REACH,   // a lasting search for the goal; after a refutation, for a size half way to it
     METHOD_DESCEND, // a lasting search for anything better than the best plan
     METHOD_COUNT,
 } method;
 
+#define LONGEST_DESCENT (1000 * BERTH_WORK_PER_MILLISECOND)
 #define SHORTEST_TURN (BERTH_WORK_PER_MILLISECOND / 4)
 
 struct berth_portfolio {
@@ -30,6 +33,7 @@ struct berth_portfolio {
     uint64_t descent_work; // an estimate of what the search needs to place every item once
 
     berth_rounds *rounds;
+    uint64_t peaks_count;
     uint64_t probe_count;
     berth_search *reach;
     berth_search *descend;
@@ -54,22 +58,25 @@ static bool estimate_descent(berth_portfolio *portfolio) {
     }
     berth_heap_free(arrivals);
     portfolio->descent_work = work;
+    portfolio->charges[METHOD_PEAKS] = (uint64_t)model->item_count * 1000;
     portfolio->charges[METHOD_PROBE] = work / 2;
     portfolio->charges[METHOD_REACH] = work;
     portfolio->charges[METHOD_DESCEND] = 2 * work;
     return true;
 }
 
-berth_portfolio *berth_portfolio_create(berth_model model, unsigned methods, uint64_t seed) {
+berth_portfolio *berth_portfolio_create(const berth_model *whole, const uint32_t *items,
+                                        uint32_t count, unsigned methods, uint64_t seed) {
     berth_portfolio *portfolio = NULL;
     if (!BERTH_ALLOCATE(portfolio, 1)) {
-        berth_model_clear(&model);
         return NULL;
     }
-    *portfolio = (berth_portfolio){.model = model, .methods = methods, .random = {seed}};
-    portfolio->rounds = berth_rounds_create(&portfolio->model, &portfolio->random);
-    if (!portfolio->rounds || !BERTH_ALLOCATE(portfolio->best, model.item_count) ||
-        !BERTH_ALLOCATE(portfolio->candidate, model.item_count) || !estimate_descent(portfolio)) {
+    *portfolio = (berth_portfolio){.methods = methods, .random = {seed}};
+    if (berth_model_select(whole, items, count, &portfolio->model)) {
+        portfolio->rounds = berth_rounds_create(&portfolio->model, &portfolio->random);
+    }
+    if (!portfolio->rounds || !BERTH_ALLOCATE(portfolio->best, count) ||
+        !BERTH_ALLOCATE(portfolio->candidate, count) || !estimate_descent(portfolio)) {
         berth_portfolio_destroy(portfolio);
         return NULL;
     }
@@ -128,21 +135,87 @@ static bool fill(berth_portfolio *portfolio, berth_aim aim, berth_budget *budget
     return outcome != BERTH_FILL_OUT_OF_MEMORY;
 }
 
+static void note_refuted(berth_portfolio *portfolio, uint64_t height) {
+    portfolio->standing.refuted = true;
+    portfolio->standing.refuted_height = height;
+}
+
+// Spends about `work` on the peaks alone, with a portfolio of their own, which does not nest
+// further. Returns NULL on exhaustion.
+static berth_portfolio *plan_peaks(berth_portfolio *portfolio, const berth_peaks *peaks,
+                                   berth_aim aim, uint64_t work, berth_budget *budget) {
+    berth_portfolio *inner = berth_portfolio_create(
+        &portfolio->model, peaks->items, peaks->count,
+        portfolio->methods & ~(unsigned)BERTH_METHODS_PEAKS, berth_random_next(&portfolio->random));
+    for (uint64_t start = budget->spent; inner;) {
+        if (!berth_portfolio_take_turn(inner, aim, budget)) {
+            berth_portfolio_destroy(inner);
+            return NULL;
+        }
+        const berth_standing *standing = &inner->standing;
+        if (standing->refuted || (standing->planned && standing->height <= aim.goal) ||
+            budget->spent - start > work || !berth_budget_remains(budget)) {
+            break;
+        }
+    }
+    return inner;
+}
+
+static bool fill_around_peaks(berth_portfolio *portfolio, const berth_peaks *peaks, berth_aim aim,
+                              berth_budget *budget) {
+    uint64_t number = portfolio->peaks_count;
+    uint64_t work = (uint64_t)portfolio->model.item_count * 1000 * berth_luby(number / 8);
+    berth_portfolio *inner = plan_peaks(portfolio, peaks, aim, work, budget);
+    if (!inner) {
+        return false;
+    }
+    berth_fill_outcome outcome = BERTH_FILL_ABANDONED;
+    if (inner->standing.refuted) {
+        note_refuted(portfolio, inner->standing.refuted_height); // what a few need, all need
+    } else if (inner->standing.planned && inner->standing.height < portfolio->standing.height) {
+        outcome = berth_peaks_fill_around(&portfolio->model, peaks, inner->best,
+                                          (berth_order)(number % BERTH_ORDER_COUNT), budget,
+                                          portfolio->candidate);
+    }
+    if (outcome == BERTH_FILL_DONE) {
+        offer(portfolio, portfolio->candidate);
+    }
+    berth_portfolio_destroy(inner);
+    return outcome != BERTH_FILL_OUT_OF_MEMORY;
+}
+
+static bool peaks_first(berth_portfolio *portfolio, berth_aim aim, berth_budget *budget) {
+    static const unsigned margin_percents[] = {10, 20, 5, 30, 14, 2, 7, 45};
+    const berth_model *model = &portfolio->model;
+    unsigned margin = margin_percents[portfolio->peaks_count % BERTH_COUNT_OF(margin_percents)];
+    berth_peaks peaks;
+    bool ok = berth_peaks_find(model, margin, &peaks);
+    budget->spent += (uint64_t)model->item_count * 50;
+    if (ok && peaks.count <= model->item_count / 2) {
+        ok = fill_around_peaks(portfolio, &peaks, aim, budget);
+    }
+    berth_heap_free(peaks.items);
+    ++portfolio->peaks_count;
+    ++portfolio->failures[METHOD_PEAKS];
+    return ok;
+}
+
 static bool probe(berth_portfolio *portfolio, berth_aim aim, berth_budget *budget) {
-    static const unsigned refusal_percents[] = {0, 3, 0, 10, 0, 3, 0, 30};
+    static const berth_glue glues[] = {{0, 0}, {0, 128}, {3, 0},   {0, 32},
+                                       {0, 0}, {10, 0},  {3, 512}, {30, 0}};
     static const unsigned halvings[] = {0, 1, 0, 2, 3};
     uint64_t number = portfolio->probe_count++;
     uint64_t capacity =
         size_towards_goal(portfolio, aim, halvings[number % BERTH_COUNT_OF(halvings)]);
     berth_blocks blocks;
     berth_search *search = NULL;
-    if (berth_blocks_glue(&portfolio->model,
-                          refusal_percents[number % BERTH_COUNT_OF(refusal_percents)],
-                          &portfolio->random, budget, &blocks)) {
+    berth_glue glue = glues[number % BERTH_COUNT_OF(glues)];
+    glue.waste_divisor = capacity < UINT64_MAX / 2 ? glue.waste_divisor : 0;
+    if (berth_blocks_glue(&portfolio->model, glue, &portfolio->random, budget, &blocks)) {
         search =
             berth_search_create(&blocks.model, capacity, berth_random_next(&portfolio->random));
     }
-    uint64_t work = 2 * portfolio->descent_work * berth_min(berth_luby(number), 1024);
+    uint64_t work = 4 * portfolio->descent_work * berth_min(berth_luby(number), 1024);
     berth_search_outcome outcome =
         search ? berth_search_run(search, work, budget) : BERTH_SEARCH_OUT_OF_MEMORY;
     if (outcome == BERTH_SEARCH_FOUND) {
@@ -173,8 +246,7 @@ static bool continue_search(berth_portfolio *portfolio, berth_search **search, u
     if (outcome == BERTH_SEARCH_FOUND) {
         offer(portfolio, berth_search_offsets(*search));
     } else if (outcome == BERTH_SEARCH_REFUTED) {
-        portfolio->standing.refuted = true;
-        portfolio->standing.refuted_height = capacity;
+        note_refuted(portfolio, capacity);
     }
     return outcome != BERTH_SEARCH_OUT_OF_MEMORY;
 }
@@ -196,7 +268,13 @@ static bool is_available(const berth_portfolio *portfolio, method candidate, ber
     if (candidate == METHOD_FILL) {
         return (portfolio->methods & BERTH_METHODS_FILL) || portfolio->standing.fill_count == 0;
     }
-    return (portfolio->methods & BERTH_METHODS_SEARCH) &&
+    if (candidate == METHOD_PEAKS) {
+        return portfolio->methods & BERTH_METHODS_PEAKS;
+    }
+    // On a huge part the search needs much memory, and fills make better use of the time.
+    bool too_large =
+        (portfolio->methods & BERTH_METHODS_FILL) && portfolio->descent_work > LONGEST_DESCENT;
+    return (portfolio->methods & BERTH_METHODS_SEARCH) && !too_large &&
            !(candidate == METHOD_DESCEND && aim.is_capacity);
 }
 
@@ -216,7 +294,8 @@ bool berth_portfolio_take_turn(berth_portfolio *portfolio, berth_aim aim, berth_
         bool (*take_turn)(berth_portfolio *portfolio, berth_aim aim, berth_budget *budget);
         uint64_t price;    // charged for each step of work
         uint64_t patience; // the price rises by one after this many failures
-    } methods[METHOD_COUNT] = {{fill, 1, 8}, {probe, 1, 8}, {reach, 1, 1}, {descend, 3, 1}};
+    } methods[METHOD_COUNT] = {
+        {fill, 1, 8}, {peaks_first, 1, 4}, {probe, 1, 8}, {reach, 1, 1}, {descend, 3, 1}};
     enum { HIGHEST_PRICE = 16 };
 
     method chosen = choose_method(portfolio, aim);

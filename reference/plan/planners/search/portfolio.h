@@ -11,6 +11,7 @@ typedef struct berth_portfolio berth_portfolio;
 typedef enum berth_methods {
     BERTH_METHODS_FILL = 1 << 0,   // more skyline fills
     BERTH_METHODS_SEARCH = 1 << 1, // the complete search
+    BERTH_METHODS_PEAKS = 1 << 2,  // the other methods on the fullest sections first
 } berth_methods;
 
 // What is sought. All are in bytes, counted from the part's base.
@@ -30,8 +31,10 @@ typedef struct berth_standing {
     uint64_t fill_count;
 } berth_standing;
 
-// Takes over `model`, even on failure. Returns NULL on exhaustion.
-berth_portfolio *berth_portfolio_create(berth_model model, unsigned methods, uint64_t seed);
+// For the part made of `count` of the items of `whole`, which it numbers in the order given.
+// Returns NULL on exhaustion.
+berth_portfolio *berth_portfolio_create(const berth_model *whole, const uint32_t *items,
+                                        uint32_t count, unsigned methods, uint64_t seed);
 void berth_portfolio_destroy(berth_portfolio *portfolio);
 
 // Gives one method a short turn. The first turn makes a plan whatever the budget, unless that would

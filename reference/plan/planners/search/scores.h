@@ -22,9 +22,10 @@ typedef enum berth_order {
     BERTH_ORDER_COUNT,
 } berth_order;
 
+// Always above 0.
 static inline uint64_t berth_item_score(const berth_item *item, berth_order order) {
     static const unsigned size_shifts[BERTH_ORDER_COUNT] = {0, 12, 1};
-    return berth_score(item->span.end - item->span.first) +
+    return 1 + berth_score(item->span.end - item->span.first) +
            (berth_score(item->size) >> size_shifts[order]);
 }
 

@@ -90,15 +90,10 @@ static bool plan_each_part(attempt *current) {
     berth_random random = {worker->seed};
     for (size_t i = 0; i < worker->parts->count; ++i) {
         const berth_part *part = &worker->parts->parts[i];
-        berth_model model;
-        if (!berth_model_select(&worker->import->model, &worker->parts->items[part->first],
-                                part->count, &model)) {
-            berth_model_clear(&model);
-            return false;
-        }
         worker->budget.spent += SETUP_WORK_PER_PART;
         current->portfolios[i] =
-            berth_portfolio_create(model, worker->methods, berth_random_next(&random));
+            berth_portfolio_create(&worker->import->model, &worker->parts->items[part->first],
+                                   part->count, worker->methods, berth_random_next(&random));
         if (!current->portfolios[i] || !work_on(current, i)) {
             return false;
         }

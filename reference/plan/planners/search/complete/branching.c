@@ -5,9 +5,13 @@
 enum {
     // In a long problem, valleys are sought only this far on each side of the last choice.
     FOCUS_RADIUS = 256,
-    MOST_TROUBLE = 1 << 20,
-    NOISE = BERTH_DOUBLING * 3 / 8,
-    FIT_BONUS = BERTH_DOUBLING * 3 / 2,
+    MOST_TROUBLE = 256, // at this, all trouble is halved, so that recent overflows count most
+    MOST_PARTNERS = 16,
+    WORK_PER_CANDIDATE = 20,
+    NOISE = BERTH_DOUBLING * 3 / 2,
+    WALL_BONUS = BERTH_DOUBLING * 3,
+    LEVEL_BONUS = BERTH_DOUBLING * 7,
+    PARTNER_BONUS = BERTH_DOUBLING * 2,
     REPEAT_BONUS = BERTH_DOUBLING * 3,
 };
 
@@ -29,9 +33,10 @@ void berth_branching_reorder(berth_branching *branching, const berth_model *mode
                              berth_order order, berth_random *random) {
     for (uint32_t i = 0; i < model->item_count; ++i) {
         const berth_item *item = &model->items[i];
+        // An item with a large alignment seldom gets another chance to waste nothing.
+        uint64_t score = berth_item_score(item, order) + berth_score(item->alignment);
         branching->scores[i] =
-            item->pinned ? UINT32_MAX
-                         : berth_item_score(item, order) + berth_random_below(random, NOISE);
+            item->pinned ? UINT32_MAX : score + berth_random_below(random, NOISE);
         branching->last_offsets[i] = UINT64_MAX;
     }
 }
@@ -98,14 +103,37 @@ static uint32_t choose_section(const berth_branching *branching, berth_state *st
     return best.section;
 }
 
-// How well a slab that lies from `floor` to `top` meets the section beyond one of its ends: it may
-// reach the valley's wall, and even come level with the top of it.
-static unsigned fit_at(const berth_state *state, uint32_t seam, uint32_t beyond, uint64_t floor,
-                       uint64_t top) {
-    if (state->crossing[seam] == 0) {
-        return 1;
+static bool has_unplaced_of_size(const berth_state *state, berth_slab_list slabs, uint64_t size,
+                                 uint32_t other_than) {
+    for (uint32_t i = 0; i < slabs.count && i < MOST_PARTNERS; ++i) {
+        const berth_slab *slab = &state->model->slabs[slabs.slabs[i]];
+        if (slab->size == size && slab->item != other_than && !state->placed[slab->item]) {
+            return true;
+        }
     }
-    return (unsigned)(state->floors[beyond] > floor) + (state->floors[beyond] == top);
+    return false;
+}
+
+// How well one end of a slab, placed at its lowest, meets the section beyond it. It is good to
+// reach the valley's wall, and to come level with that section, now or with one more slab.
+static uint64_t fit_at_end(const berth_state *state, const berth_slab *slab, bool at_start) {
+    uint32_t seam = at_start ? slab->span.first : slab->span.end;
+    if (state->crossing[seam] == 0) {
+        return WALL_BONUS;
+    }
+    uint64_t beyond = state->floors[at_start ? seam - 1 : seam];
+    uint64_t bottom = berth_state_level(state, slab);
+    uint64_t top = bottom + slab->size;
+    uint64_t bonus = beyond > bottom ? WALL_BONUS : 0;
+    if (beyond == top) {
+        return bonus + LEVEL_BONUS;
+    }
+    bool lower_after_seam = (top < beyond) == at_start;
+    const berth_slab_index *index = &state->slab_index;
+    berth_slab_list partners =
+        berth_groups_between(lower_after_seam ? &index->starting : &index->ending, seam, seam + 1);
+    uint64_t step = berth_max(top, beyond) - berth_min(top, beyond);
+    return bonus + (has_unplaced_of_size(state, partners, step, slab->item) ? PARTNER_BONUS : 0);
 }
 
 static uint32_t choose_item(const berth_branching *branching, berth_state *state,
@@ -119,12 +147,10 @@ static uint32_t choose_item(const berth_branching *branching, berth_state *state
         if (berth_state_level(state, slab) != floor) {
             continue;
         }
-        uint64_t top = floor + slab->size;
-        uint64_t fit = fit_at(state, slab->span.first, slab->span.first - 1, floor, top) +
-                       fit_at(state, slab->span.end, slab->span.end, floor, top);
         bool repeats = branching->last_offsets[slab->item] == state->bounds[slab->item];
-        uint64_t score =
-            branching->scores[slab->item] + fit * FIT_BONUS + (repeats ? REPEAT_BONUS : 0);
+        uint64_t score = branching->scores[slab->item] + (repeats ? REPEAT_BONUS : 0) +
+                         fit_at_end(state, slab, true) + fit_at_end(state, slab, false);
+        state->work += WORK_PER_CANDIDATE;
         if (score >= best_score) {
             best = slab->item;
             best_score = score;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MOST_NOGOODS = 4000, MOST_FACTS = 1 << 19 };
+enum { MOST_NOGOODS = 3000, MOST_FACTS = 1 << 18 };
 
 typedef struct berth_nogood {
     uint64_t watched_value;
@@ -71,14 +71,18 @@ bool berth_nogoods_reserve(berth_nogoods *nogoods) {
                          nogoods->fact_count + nogoods->bound_count);
 }
 
-// A fact of the nogood that does not hold, or NULL.
-static const berth_fact *find_false(const berth_nogoods *nogoods, const nogood *entry,
+// A fact of the nogood that does not hold, or NULL. It is moved half way to the front, so that the
+// facts that are often false are soon found.
+static const berth_fact *find_false(berth_nogoods *nogoods, const nogood *entry,
                                     berth_state *state) {
-    const berth_fact *facts = &nogoods->facts[entry->first_fact];
+    berth_fact *facts = &nogoods->facts[entry->first_fact];
     for (uint32_t i = 0; i < entry->fact_count; ++i) {
-        if (state->bounds[facts[i].bound] < facts[i].value) {
-            state->work += 10 + i;
-            return &facts[i];
+        berth_fact fact = facts[i];
+        if (state->bounds[fact.bound] < fact.value) {
+            state->work += 20 + i;
+            facts[i] = facts[i / 2];
+            facts[i / 2] = fact;
+            return &facts[i / 2];
         }
     }
     return NULL;

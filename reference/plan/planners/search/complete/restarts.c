@@ -1,6 +1,6 @@
 #include "plan/planners/search/complete/restarts.h"
 
-enum { SHORTEST_RUN = 100, WORK_PER_ITEM = 20 };
+enum { SHORTEST_RUN = 200, WORK_PER_ITEM = 20 };
 
 void berth_restart(berth_restarts *restarts, berth_state *state, berth_branching *branching) {
     const berth_model *model = state->model;

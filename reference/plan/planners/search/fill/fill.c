@@ -6,7 +6,7 @@
 #include "plan/planners/search/fill/point_tree.h"
 #include "plan/planners/search/queue.h"
 
-enum { WORK_PER_STEP = 60, WORK_PER_VISIT = 4, PAUSES_PER_ITEM = 16 };
+enum { WORK_PER_STEP = 60, WORK_PER_VISIT = 4, PAUSES_PER_ITEM = 16, MOST_PINS_SCANNED = 4096 };
 
 // Even an interrupted search may do this much work for a decent first plan.
 #define GRACE_WORK (5 * BERTH_WORK_PER_MILLISECOND)
@@ -18,14 +18,22 @@ typedef struct segment {
     uint32_t previous;
 } segment;
 
+// The space that a pinned item takes.
+typedef struct obstacle {
+    berth_period span;
+    uint64_t bottom;
+    uint64_t top;
+} obstacle;
+
 // Pinned items never join the skyline. An item that would run into one sleeps until the lowest
-// level has passed that pin's top.
+// level has passed the pins in its way.
 struct berth_fill {
     const berth_model *model;
     berth_point_tree waiting; // unplaced items that are awake, as (first, end)
-    berth_point_tree pins;    // pinned items not yet passed, as (end, first), the lowest first
+    obstacle *obstacles;      // from the lowest up
+    berth_point_tree pins;    // obstacles not yet passed, as (end, first), the lowest first
     segment *segments;
-    berth_queue lowest;   // segments by level; may hold outdated entries
+    berth_queue lowest;   // if there are pins: segments by level, and some outdated entries
     berth_queue sleepers; // points of `waiting`, by the level at which they wake
     berth_queue pin_tops; // points of `pins`, by their tops
 
@@ -33,10 +41,32 @@ struct berth_fill {
     const uint64_t *priorities;
     uint64_t *offsets;
     uint32_t unplaced_count;
+    uint32_t latest; // the segment that was built on last
     uint64_t top;
     uint64_t pauses_left;
     berth_fill_outcome outcome;
 };
+
+static bool list_obstacles(berth_fill *fill, size_t count) {
+    const berth_item *items = fill->model->items;
+    berth_keyed *order = NULL;
+    bool ok = BERTH_ALLOCATE(fill->obstacles, count) && BERTH_ALLOCATE(fill->pins.points, count) &&
+              BERTH_ALLOCATE(order, count);
+    for (size_t i = 0, listed = 0; ok && listed < count; ++i) {
+        if (items[i].pinned) {
+            order[listed++] = (berth_keyed){items[i].pin, i};
+        }
+    }
+    ok = ok && berth_sort(order, count);
+    for (uint32_t i = 0; ok && i < count; ++i) {
+        const berth_item *item = &items[order[i].index];
+        fill->obstacles[i] = (obstacle){item->span, item->pin, item->pin + item->size};
+        fill->pins.points[fill->pins.count++] =
+            (berth_point){item->span.end, item->span.first, i, 0};
+    }
+    berth_heap_free(order);
+    return ok;
+}
 
 berth_fill *berth_fill_create(const berth_model *model) {
     berth_fill *fill = NULL;
@@ -44,22 +74,16 @@ berth_fill *berth_fill_create(const berth_model *model) {
         return NULL;
     }
     fill->model = model;
-    uint32_t pin_count = 0;
-    for (uint32_t i = 0; i < model->item_count; ++i) {
-        pin_count += model->items[i].pinned;
-    }
-    bool ok = BERTH_ALLOCATE(fill->waiting.points, model->item_count - pin_count) &&
-              BERTH_ALLOCATE(fill->pins.points, pin_count) &&
+    bool ok = BERTH_ALLOCATE(fill->waiting.points, model->item_count) &&
               BERTH_ALLOCATE(fill->segments, (size_t)model->section_count + 1);
     for (uint32_t i = 0; ok && i < model->item_count; ++i) {
         berth_period span = model->items[i].span;
-        if (model->items[i].pinned) {
-            fill->pins.points[fill->pins.count++] = (berth_point){span.end, span.first, i, 0};
-        } else {
+        if (!model->items[i].pinned) {
             fill->waiting.points[fill->waiting.count++] = (berth_point){span.first, span.end, i, 0};
         }
     }
-    if (!ok || !berth_point_tree_build(&fill->waiting) || !berth_point_tree_build(&fill->pins)) {
+    if (!ok || !list_obstacles(fill, model->item_count - fill->waiting.count) ||
+        !berth_point_tree_build(&fill->waiting) || !berth_point_tree_build(&fill->pins)) {
         berth_fill_destroy(fill);
         return NULL;
     }
@@ -70,6 +94,7 @@ void berth_fill_destroy(berth_fill *fill) {
     if (fill) {
         berth_point_tree_clear(&fill->waiting);
         berth_point_tree_clear(&fill->pins);
+        berth_heap_free(fill->obstacles);
         berth_heap_free(fill->segments);
         berth_queue_clear(&fill->lowest);
         berth_queue_clear(&fill->sleepers);
@@ -89,7 +114,9 @@ static void set_segment(berth_fill *fill, berth_period span, uint64_t level) {
         fill->segments[span.first].level = level;
         fill->segments[span.first].end = span.end;
         fill->segments[span.end].previous = span.first;
-        enqueue(fill, &fill->lowest, level, span.first);
+        if (fill->pins.count > 0) {
+            enqueue(fill, &fill->lowest, level, span.first);
+        }
     }
 }
 
@@ -100,16 +127,19 @@ static void begin(berth_fill *fill) {
     fill->unplaced_count = fill->waiting.count;
     fill->pauses_left = (uint64_t)model->item_count * PAUSES_PER_ITEM;
     fill->top = 0;
+    fill->latest = 0;
     for (uint32_t i = 0; i < fill->waiting.count; ++i) {
         fill->waiting.points[i].priority = fill->priorities[fill->waiting.points[i].item];
     }
     for (uint32_t i = 0; i < fill->pins.count; ++i) {
         berth_point *point = &fill->pins.points[i];
-        const berth_item *item = &model->items[point->item];
-        point->priority = berth_falling_key(item->pin);
-        fill->offsets[point->item] = item->pin;
-        fill->top = berth_max(fill->top, item->pin + item->size);
-        enqueue(fill, &fill->pin_tops, item->pin + item->size, i);
+        uint64_t top = fill->obstacles[point->item].top;
+        point->priority = berth_falling_key(point->item);
+        fill->top = berth_max(fill->top, top);
+        enqueue(fill, &fill->pin_tops, top, i);
+    }
+    for (uint32_t i = 0; i < model->item_count; ++i) {
+        fill->offsets[i] = model->items[i].pin;
     }
     berth_point_tree_refresh(&fill->waiting);
     berth_point_tree_refresh(&fill->pins);
@@ -131,7 +161,38 @@ static berth_period join_level_neighbours(berth_fill *fill, uint32_t first) {
         segments[span.first].end = 0;
         span.first = segments[span.first].previous;
     }
+    segments[span.first].end = span.end;
+    segments[span.end].previous = span.first;
     return span;
+}
+
+// A segment near the last one that is lower than its neighbours. What happens in one such valley
+// does not depend on the others, so any order gives the same plan, and this one suits the cache.
+static berth_period nearest_valley(berth_fill *fill) {
+    const segment *segments = fill->segments;
+    for (uint32_t first = fill->latest;;) {
+        berth_period span = join_level_neighbours(fill, first);
+        const segment *here = &segments[span.first];
+        if (span.first > 0 && segments[here->previous].level < here->level) {
+            first = here->previous;
+        } else if (span.end < fill->model->section_count &&
+                   segments[span.end].level < here->level) {
+            first = span.end;
+        } else {
+            return span;
+        }
+    }
+}
+
+// Pins are passed in the order of their levels, so with them the lowest valley must go first.
+static berth_period lowest_valley(berth_fill *fill) {
+    for (;;) {
+        berth_keyed entry = berth_queue_pop(&fill->lowest);
+        const segment *lowest = &fill->segments[entry.index];
+        if (lowest->end != 0 && lowest->level == entry.key) {
+            return join_level_neighbours(fill, (uint32_t)entry.index);
+        }
+    }
 }
 
 static void pass_level(berth_fill *fill, uint64_t level) {
@@ -174,17 +235,26 @@ static bool rest_on(berth_fill *fill, uint32_t index, uint64_t level, uint64_t *
     return true;
 }
 
-// The lowest pinned item that is in the way of one that lives in `span` and ends at `top`, or NULL.
-static const berth_item *pin_in_the_way(berth_fill *fill, berth_period span, uint64_t top) {
-    if (fill->pin_tops.count == 0) {
-        return NULL;
+// 0 if an item that lives in `span` and ends at `top` clears the pins. Otherwise a higher level,
+// below which it cannot.
+static uint64_t level_past_pins(berth_fill *fill, berth_period span, uint64_t size, uint64_t top) {
+    uint32_t lowest = berth_point_tree_best(&fill->pins, span.first + 1, span.end - 1);
+    if (lowest == BERTH_NONE) {
+        return 0;
     }
-    uint32_t point = berth_point_tree_best(&fill->pins, span.first + 1, span.end - 1);
-    if (point == BERTH_NONE) {
-        return NULL;
+    uint32_t first = fill->pins.points[lowest].item;
+    uint64_t end = berth_min(fill->pins.count, (uint64_t)first + MOST_PINS_SCANNED);
+    uint64_t level = 0;
+    uint32_t next = first;
+    for (; next < end && fill->obstacles[next].bottom < top; ++next) {
+        const obstacle *pin = &fill->obstacles[next];
+        if (berth_periods_overlap(pin->span, span) && pin->top > level) {
+            level = pin->top;
+            top = berth_min(level, UINT64_MAX - size) + size;
+        }
     }
-    const berth_item *pinned = &fill->model->items[fill->pins.points[point].item];
-    return pinned->pin < top ? pinned : NULL;
+    fill->pins.visits += (next - first) / 2;
+    return level;
 }
 
 static void build_on(berth_fill *fill, berth_period span, uint64_t level) {
@@ -200,9 +270,9 @@ static void build_on(berth_fill *fill, berth_period span, uint64_t level) {
         return;
     }
     berth_point_tree_set(&fill->waiting, point, 0);
-    const berth_item *pinned = pin_in_the_way(fill, life, top);
-    if (pinned) {
-        enqueue(fill, &fill->sleepers, pinned->pin + pinned->size, point);
+    uint64_t wakes_at = level_past_pins(fill, life, top - fill->offsets[chosen.item], top);
+    if (wakes_at > 0) {
+        enqueue(fill, &fill->sleepers, wakes_at, point);
         set_segment(fill, span, level);
         return;
     }
@@ -229,16 +299,14 @@ berth_fill_outcome berth_fill_run(berth_fill *fill, const uint64_t *priorities, 
     fill->offsets = out_offsets;
     begin(fill);
     while (fill->unplaced_count > 0 && fill->outcome == BERTH_FILL_DONE) {
-        berth_keyed entry = berth_queue_pop(&fill->lowest);
-        const segment *lowest = &fill->segments[entry.index];
-        if (lowest->end == 0 || lowest->level != entry.key) {
-            continue;
-        }
-        pass_level(fill, entry.key);
-        build_on(fill, join_level_neighbours(fill, (uint32_t)entry.index), entry.key);
+        berth_period valley = fill->pins.count > 0 ? lowest_valley(fill) : nearest_valley(fill);
+        uint64_t level = fill->segments[valley.first].level;
+        fill->latest = valley.first;
+        pass_level(fill, level);
+        build_on(fill, valley, level);
 
-        budget->spent +=
-            WORK_PER_STEP + (fill->waiting.visits + fill->pins.visits) * WORK_PER_VISIT;
+        budget->spent += (fill->pins.count > 0 ? 3 : 1) * WORK_PER_STEP +
+                         (fill->waiting.visits + fill->pins.visits) * WORK_PER_VISIT;
         fill->waiting.visits = fill->pins.visits = 0;
         if (berth_budget_remains(budget) || fill->outcome != BERTH_FILL_DONE) {
             continue;

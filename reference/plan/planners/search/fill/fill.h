@@ -1,5 +1,5 @@
 // One skyline fill: a plan in about n log n steps, for given priorities. It keeps the filled height
-// as flat segments, and puts on the lowest one the best item that fits on it. If none does, the
+// as flat segments, and puts in a valley the best item that fits on it. If none does, the
 // segment rises to its lower neighbour. Gaps are treated as if they were full.
 #ifndef BERTH_SEARCH_FILL_H
 #define BERTH_SEARCH_FILL_H

@@ -47,7 +47,7 @@ void berth_rounds_destroy(berth_rounds *rounds) {
 static void start_series(berth_rounds *rounds) {
     berth_order order = (berth_order)(rounds->series_count++ % BERTH_ORDER_COUNT);
     for (uint32_t i = 0; i < rounds->model->item_count; ++i) {
-        rounds->priorities[i] = 1 + berth_item_score(&rounds->model->items[i], order);
+        rounds->priorities[i] = berth_item_score(&rounds->model->items[i], order);
     }
     rounds->series_best = UINT64_MAX;
     rounds->boost = (uint64_t)2 * BERTH_DOUBLING >> berth_random_below(rounds->random, 5);
