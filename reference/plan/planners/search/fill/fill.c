@@ -6,7 +6,13 @@
 #include "plan/planners/search/fill/point_tree.h"
 #include "plan/planners/search/queue.h"
 
-enum { WORK_PER_STEP = 60, WORK_PER_VISIT = 4, PAUSES_PER_ITEM = 16, MOST_PINS_SCANNED = 4096 };
+enum {
+    WORK_PER_STEP = 50,
+    WORK_PER_QUEUED_STEP = 150,
+    WORK_PER_VISIT = 4,
+    PAUSES_PER_ITEM = 16,
+    MOST_PINS_SCANNED = 4096
+};
 
 // Even an interrupted search may do this much work for a decent first plan.
 #define GRACE_WORK (5 * BERTH_WORK_PER_MILLISECOND)
@@ -305,7 +311,7 @@ berth_fill_outcome berth_fill_run(berth_fill *fill, const uint64_t *priorities, 
         pass_level(fill, level);
         build_on(fill, valley, level);
 
-        budget->spent += (fill->pins.count > 0 ? 3 : 1) * WORK_PER_STEP +
+        budget->spent += (fill->pins.count > 0 ? WORK_PER_QUEUED_STEP : WORK_PER_STEP) +
                          (fill->waiting.visits + fill->pins.visits) * WORK_PER_VISIT;
         fill->waiting.visits = fill->pins.visits = 0;
         if (berth_budget_remains(budget) || fill->outcome != BERTH_FILL_DONE) {
