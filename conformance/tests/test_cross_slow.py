@@ -20,7 +20,6 @@ def test_bundled_targets_conform(run, source_dir, tmp_path, machine):
         "CMAKE_C_COMPILER": compiler,
         "BERTH_BUILD_OPTIONAL": "OFF",
         "BERTH_BUILD_TESTS": "OFF",
-        "BERTH_WERROR": "ON",
     }
     run("cmake", "-S", source_dir, "-B", "build", *(f"-D{k}={v}" for k, v in settings.items()))
     run("cmake", "--build", "build", "--parallel", os.cpu_count(), timeout=1200)

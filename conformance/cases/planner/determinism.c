@@ -36,7 +36,7 @@ static void move_addresses(uint64_t number) {
     berth_random random = {number};
     void *litter[HEAP_LITTER];
     for (size_t i = 0; i < HEAP_LITTER; ++i) {
-        litter[i] = case_scratch(berth_random_between(&random, 1, 600), 1);
+        litter[i] = case_scratch((size_t)berth_random_between(&random, 1, 600), 1);
     }
     for (size_t i = 0; i < HEAP_LITTER; ++i) {
         size_t chosen = (size_t)berth_random_below(&random, HEAP_LITTER);

@@ -59,7 +59,7 @@ static void check_doubling(planner_fixture *t, void (*add_problem)(planner_fixtu
 }
 
 CASE(planner, count__growing_crowd, "PLAN-5") {
-    check_doubling(t, add_crowd, 140, case_scale(is_command() ? 4480 : 1120, 8960));
+    check_doubling(t, add_crowd, 140, (size_t)case_scale(is_command() ? 4480 : 1120, 8960));
 }
 
 static void add_long_run(planner_fixture *t, size_t count) {
