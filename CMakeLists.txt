@@ -17,7 +17,12 @@ include(cmake/Targets.cmake)
 include(cmake/Testing.cmake)
 
 foreach(part IN ITEMS reference support targets allocators conformance bench examples tests)
-    berth_add_part(${part})
+    add_subdirectory(${part})
 endforeach()
+
+include(cmake/BerthConformance.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/Install.cmake)
+endif()
 
 berth_report_left_out()

@@ -35,5 +35,5 @@ target_include_directories(berth_internal INTERFACE .)
 target_link_libraries(berth_internal INTERFACE berth_static)
 
 foreach(part IN ITEMS core component registry plan memory runtime formats tool)
-    berth_add_part(${part})
+    add_subdirectory(${part})
 endforeach()

@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.21)
+project(Consumer C)
+
+if(BERTH_URL)
+    include(FetchContent)
+    FetchContent_Declare(Berth GIT_REPOSITORY "${BERTH_URL}" GIT_TAG main)
+    FetchContent_MakeAvailable(Berth)
+else()
+    find_package(Berth 1.0 REQUIRED)
+endif()
+
+add_executable(with_shared main.c)
+target_link_libraries(with_shared PRIVATE Berth::berth)
+add_executable(with_static main.c)
+target_link_libraries(with_static PRIVATE Berth::static)

@@ -1,0 +1,97 @@
+"""Every way of taking Berth does its main job outside the checkout."""
+
+import json
+import shlex
+import shutil
+
+import pytest
+
+PROBLEM = "id,lower,upper,size\na,0,2,100\nb,1,3,50\nc,2,4,100\n"
+
+
+@pytest.fixture
+def consumer(source_dir, tmp_path):
+    return shutil.copytree(source_dir / "tests/consumer", tmp_path / "consumer")
+
+
+@pytest.fixture
+def prefix(run, build_dir, tmp_path):
+    """An install that has been moved since it was made."""
+    run("cmake", "--install", build_dir, "--prefix", tmp_path / "first")
+    return (tmp_path / "first").rename(tmp_path / "moved here")
+
+
+def do_the_main_job(run, tmp_path, prefix):
+    (tmp_path / "problem.csv").write_text(PROBLEM)
+    plan = json.loads(run(prefix / "bin/berth-plan", "problem.csv", "--json").stdout)
+    assert (plan["arena_bytes"], plan["optimal"]) == (150, True)
+
+    run(prefix / "bin/berth-conform", "malloc", "--filter", "registry.*", "--json", "report.json")
+    assert json.loads((tmp_path / "report.json").read_text())["summary"]["passed"] >= 15
+
+    if (prefix / "bin/berth-bench").exists():
+        only = ["--filter", "alloc/malloc/.*/untouched$"]
+        table = run(prefix / "bin/berth-bench", "run", "problem.csv", "--quick", *only).stdout
+        assert "malloc" in table
+
+
+def build_consumer(run, tmp_path, consumer, *options):
+    run("cmake", "-S", consumer, "-B", "build", *options)
+    run("cmake", "--build", "build", "--parallel", "2")
+    for name in ("with_shared", "with_static"):
+        assert run(tmp_path / "build" / name).stdout == "100\n"
+
+
+def test_a_moved_install_runs(run, tmp_path, prefix, build_dir):
+    do_the_main_job(run, tmp_path, prefix)
+    for path in prefix.rglob("*"):
+        if path.suffix in {".cmake", ".pc"} or path.parent.name in {"bin", "plugins"}:
+            assert str(build_dir).encode() not in path.read_bytes(), path
+
+
+def test_find_package(run, tmp_path, prefix, consumer):
+    build_consumer(run, tmp_path, consumer, f"-DCMAKE_PREFIX_PATH={prefix}")
+
+
+def test_pkg_config(run, tmp_path, prefix, consumer):
+    folder = next(prefix.rglob("berth.pc")).parent
+    flags = run("pkg-config", "--cflags", "--libs", "berth", env={"PKG_CONFIG_PATH": str(folder)})
+    run("cc", consumer / "main.c", *shlex.split(flags.stdout), "-o", "program")
+    assert run(tmp_path / "program", env={"LD_LIBRARY_PATH": str(folder.parent)}).stdout == "100\n"
+
+
+def package(run, build_dir, tmp_path, generator, pattern):
+    run("cpack", "--config", build_dir / "CPackConfig.cmake", "-G", generator, "-B", tmp_path)
+    return next(tmp_path.glob(pattern))
+
+
+def test_the_tarball(run, build_dir, tmp_path):
+    run("tar", "-xf", package(run, build_dir, tmp_path, "TGZ", "*.tar.gz"))
+    do_the_main_job(run, tmp_path, next(tmp_path.glob("berth-*/bin")).parent)
+
+
+def test_the_debian_package(run, build_dir, tmp_path):
+    if not shutil.which("dpkg-shlibdeps"):
+        pytest.skip("dpkg-shlibdeps is not installed")
+    deb = package(run, build_dir, tmp_path, "DEB", "*.deb")
+    depends = run("dpkg-deb", "--field", deb, "Depends").stdout
+    assert "libc6" in depends
+    assert "libjemalloc" in depends
+    assert ("libbenchmark" in depends) == (build_dir / "bin/berth-bench").exists()
+    run("dpkg-checkbuilddeps", "-d", depends.strip(), "/dev/null")
+    run("dpkg-deb", "--extract", deb, "root")
+    do_the_main_job(run, tmp_path, tmp_path / "root/usr")
+
+
+def test_fetch_content_builds_only_the_library(run, tmp_path, source_dir, consumer):
+    ignored = shutil.ignore_patterns(".*", "build", "build-*", "__pycache__")
+    repository = shutil.copytree(source_dir, tmp_path / "repository", ignore=ignored)
+    git = ["git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    run(*git, "init", "--initial-branch=main")
+    run(*git, "add", ".")
+    run(*git, "commit", "--message", "Snapshot")
+
+    build_consumer(run, tmp_path, consumer, f"-DBERTH_URL=file://{repository}")
+    objects = list((tmp_path / "build/_deps").rglob("*.o"))
+    assert objects
+    assert all("berth_objects.dir" in path.parts for path in objects)
