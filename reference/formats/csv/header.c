@@ -5,6 +5,7 @@
 
 #include "core/arithmetic.h"
 #include "core/fail.h"
+#include "core/heap.h"
 
 enum { MAX_TITLE_LINES = 100, REQUIRED_COLUMNS = BERTH_COLUMN_ALIGNMENT };
 
@@ -38,7 +39,7 @@ static const char *recognise(const char *cell, berth_column *out_column) {
     while (length > 0 && cell[length - 1] == ' ') {
         --length;
     }
-    memcpy(word, cell, berth_min(length, sizeof word - 1));
+    memcpy(word, cell, (size_t)berth_min(length, sizeof word - 1));
     for (berth_column column = 0; column < BERTH_COLUMN_COUNT; ++column) {
         if (strcasecmp(word, berth_column_names[column]) == 0) {
             *out_column = column;
@@ -117,9 +118,9 @@ berth_status berth_csv_find_header(berth_csv_scanner *scanner, berth_csv_header 
             scanner->at = start;
             scanner->separator = *separator;
             scanner->next_line = line;
-            berth_status status = berth_csv_scan(scanner, error);
+            berth_status status = berth_csv_scan(scanner, NULL);
             if (status == BERTH_OUT_OF_MEMORY) {
-                return status;
+                return berth_heap_exhausted(error, "the header");
             }
             // A title need not be well-formed CSV.
             candidate found = status == BERTH_OK ? judge_record(scanner) : (candidate){0};

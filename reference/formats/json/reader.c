@@ -57,8 +57,9 @@ static berth_status expect(reader *self, char punctuation, berth_error *error) {
 
 static berth_status take_value(reader *self, size_t flags, json_t **out_value, berth_error *error) {
     json_error_t details;
-    *out_value = json_loadb(self->at, berth_min((size_t)(self->end - self->at), MAX_VALUE_BYTES),
-                            flags | JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &details);
+    *out_value =
+        json_loadb(self->at, (size_t)berth_min((size_t)(self->end - self->at), MAX_VALUE_BYTES),
+                   flags | JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &details);
     self->at += details.position;
     return *out_value ? BERTH_OK : BERTH_FAIL(error, BERTH_INVALID_ARGUMENT, "%s", details.text);
 }

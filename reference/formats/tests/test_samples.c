@@ -80,7 +80,7 @@ static void every_allocation_for_onnx_may_fail(void **state) {
 
 // Works on a copy of just that size, so that a sanitizer sees any read beyond it.
 static berth_status exercise_copy(const sample *original, size_t size, berth_random *damage) {
-    char *copy = malloc(berth_max(size, 1));
+    char *copy = malloc((size_t)berth_max(size, 1));
     assert_non_null(copy);
     memcpy(copy, original->data, size);
     for (uint64_t left = damage ? berth_random_between(damage, 1, 3) : 0; left > 0; --left) {
