@@ -22,7 +22,6 @@ static berth_status assemble(survey *taken, workload_list *workloads, const advi
                              berth_error *error) {
     BERTH_TRY(workloads_gather(&options->files, &options->reading, workloads, error));
     taken->load = &workloads->items[0];
-    BERTH_TRY(workload_prepare(taken->load, error));
     taken->team = (lineup){
         .program = program_path(), .device = options->device, .timeout_seconds = LOADING_SECONDS};
     bool on_device = options->device && strcmp(options->device, "cpu") != 0;

@@ -68,8 +68,19 @@ static bool is_shortlisted(const candidate *planner, double arena_limit) {
     return !planner->objection && arena_bytes(planner) <= arena_limit;
 }
 
-// Among those whose arena is small enough and whose run is not shown to be slower than another's:
-// the smallest arena, and then the quickest planning.
+// Planning that takes under a millisecond is as good as free, and then `auto` is the one to take,
+// since it will suit a changed model too.
+static bool is_better_planner(const candidate *one, const candidate *other) {
+    const double negligible_ns = 1e6;
+    double own = fmax(own_time(one), negligible_ns);
+    double others = fmax(own_time(other), negligible_ns);
+    if (arena_bytes(one) != arena_bytes(other)) {
+        return arena_bytes(one) < arena_bytes(other);
+    }
+    return own != others ? own < others : strcmp(one->part->label, "auto") == 0;
+}
+
+// The best of those whose arena is small enough and whose run is not shown to be slower.
 static candidate *best_planner(candidate_list *planners, preference preferred) {
     double arena_limit = preferred == PREFER_ARENA ? smallest_arena(planners) : INFINITY;
     const candidate *fastest = NULL;
@@ -87,8 +98,7 @@ static candidate *best_planner(candidate_list *planners, preference preferred) {
             standing_against(fastest, next, planners->count) == STANDING_SLOWER) {
             continue;
         }
-        if (!best || arena_bytes(next) < arena_bytes(best) ||
-            (arena_bytes(next) == arena_bytes(best) && own_time(next) < own_time(best))) {
+        if (!best || is_better_planner(next, best)) {
             best = next;
         }
     }
@@ -128,9 +138,8 @@ static char *explain_planner(const candidate_list *planners, const candidate *ch
     char equals[160] = "";
     if (equal_count > 0) {
         (void)snprintf(equals, sizeof equals,
-                       "; %zu more match%s that, but none is shown to run faster, and it plans "
-                       "in the least time",
-                       equal_count, equal_count == 1 ? "es" : "");
+                       "; %zu more match%s that, but none is shown to run faster or plans much sooner",
+equal_count, equal_count == 1 ? "es" : "");
     }
     const counter *arena = row_counter(chosen->alone, "arena_bytes");
     return text_format("%s gives the smallest arena%s, %s bytes, %s%s", chosen->part->label,

@@ -12,7 +12,7 @@
 // Twelve let `compare` judge thousands of rows. Unless a number is asked for, a row that has used
 // its seconds gets no more.
 enum { DEFAULT_REPETITIONS = 12, DEFAULT_THREADS = 2, MAX_THREADS = 256 };
-#define ROW_SECONDS 0.6
+#define ROW_SECONDS 0.5
 
 typedef struct run_options {
     text_list files;

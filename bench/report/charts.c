@@ -15,7 +15,7 @@ enum {
     BAR_LEFT = 112,
     BAR_ROOM = 140,
     LABEL_CHARACTERS = 16,
-    TITLE_CHARACTERS = 42,
+    TITLE_CHARACTERS = 38,
     MOST_BARS = 40,
     MOST_PANELS = 60,
 };
@@ -129,13 +129,14 @@ static void draw_panel(const grid *which, size_t setting, const panel *bars, FIL
     double y = TITLE_HEIGHT;
     for (size_t i = 0; i < bars->count; i++) {
         const grid_cell *cell = bars->cells[i];
-        bool best = cell->value == bars->least && bars->count > 1 && !which->foreign;
+        short_text figure = figure_text(cell->value, which->unit);
+        bool best = bars->count > 1 && !which->foreign &&
+                    strcmp(figure.text, figure_text(bars->least, which->unit).text) == 0;
         double baseline = y + BAR_HEIGHT - 2;
         draw_text(stream, "end", BAR_LEFT - 6, baseline,
                   berth_names_at(&which->contenders, cell->contender), LABEL_CHARACTERS);
         double end = draw_bar(cell, scale, best, y, stream);
-        draw_text(stream, best ? "best" : "faint", end + 6, baseline,
-                  figure_text(cell->value, which->unit).text, SIZE_MAX);
+        draw_text(stream, best ? "best" : "faint", end + 6, baseline, figure.text, SIZE_MAX);
         y += BAR_PITCH;
     }
     if (bars->left_out > 0) {

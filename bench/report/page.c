@@ -13,7 +13,7 @@ static const char page_style[] =
     "overflow-wrap:anywhere}\n"
     "h2{margin-top:36px;border-bottom:1px solid var(--rule)}h3{margin:32px 0 0}"
     "p,ul{margin:4px 0 12px;color:var(--faint)}a{color:inherit}nav "
-    "ul,.setup{columns:300px;column-gap:36px}li{break-inside:avoid}\n"
+    "ul,.setup{columns:300px;column-gap:36px}li{break-inside:avoid}nav{margin-top:24px}\n"
     ".charts{display:flex;flex-wrap:wrap;gap:8px 16px;align-items:flex-start}"
     "svg{max-width:100%;height:auto}.wide{overflow-x:auto}summary{cursor:pointer;margin:24px 0 8px;"
     "font-weight:600}\n"

@@ -110,12 +110,12 @@ static char *name_of_file(const char *path, text_list *taken) {
 }
 
 static berth_status add_bundled(workload_list *workloads, const catalog_entry *entry,
-                                text_list *taken, berth_error *error) {
+                                bool named, text_list *taken, berth_error *error) {
     APPEND(workloads, (workload){.name = row_name_part(entry->name, taken),
                                  .entry = entry,
                                  .csv_fd = -1,
                                  .buffer_count = entry->random_buffer_count});
-    return entry->build ? workload_prepare(&workloads->items[workloads->count - 1], error)
+    return entry->build || named ? workload_prepare(&workloads->items[workloads->count - 1], error)
                         : BERTH_OK;
 }
 
@@ -125,12 +125,12 @@ berth_status workloads_gather(const text_list *paths, const workload_options *op
     berth_status status = BERTH_OK;
     for (const catalog_entry *entry = catalog_entries();
          paths->count == 0 && entry->name && status == BERTH_OK; entry++) {
-        status = add_bundled(out_workloads, entry, &taken, error);
+        status = add_bundled(out_workloads, entry, false, &taken, error);
     }
     for (size_t i = 0; i < paths->count && status == BERTH_OK; i++) {
         const char *path = paths->items[i];
         if (catalog_find(path) && access(path, F_OK) != 0) {
-            status = add_bundled(out_workloads, catalog_find(path), &taken, error);
+            status = add_bundled(out_workloads, catalog_find(path), true, &taken, error);
         } else {
             APPEND(out_workloads, (workload){.name = name_of_file(path, &taken), .csv_fd = -1});
             status = read_file(&out_workloads->items[i], path, options, error);

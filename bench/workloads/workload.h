@@ -39,7 +39,7 @@ typedef struct workload_options {
 berth_status workloads_gather(const text_list *paths, const workload_options *options,
                               workload_list *out_workloads, berth_error *error);
 
-// Generates a random workload, which workloads_gather puts off since the large ones take a while.
+// Generates a random workload, which workloads_gather puts off unless it was asked for by name.
 berth_status workload_prepare(workload *which, berth_error *error);
 
 // Whether it is one of the random problems that show how planning time grows.
