@@ -190,12 +190,13 @@ static void free_block(void *self, const berth_block *block) {
 }
 
 // Brackets the host's access, which waits for devices and keeps the caches coherent. A memfd does
-// not know the call, and does not need it.
+// not know the call and does not need it; qemu-user, which does not know it either, says ENOSYS.
 static bool synchronize(int fd, uint64_t edge, berth_map_mode mode) {
     // What is not written must keep its contents, so the caches are made fresh for writing too.
     struct dma_buf_sync request = {
         .flags = edge | (mode & BERTH_MAP_WRITE ? DMA_BUF_SYNC_RW : DMA_BUF_SYNC_READ)};
-    return retrying_ioctl(fd, DMA_BUF_IOCTL_SYNC, &request) == 0 || errno == ENOTTY;
+    return retrying_ioctl(fd, DMA_BUF_IOCTL_SYNC, &request) == 0 || errno == ENOTTY ||
+           errno == ENOSYS;
 }
 
 static berth_status map(void *self, const berth_block *block, berth_map_mode mode,
