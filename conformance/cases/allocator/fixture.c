@@ -141,8 +141,11 @@ static const char *find_misdescription(const allocator_fixture *t, request asked
 
 static berth_status call_table(const allocator_fixture *t, request asked, berth_block *out_block) {
     case_error.message[0] = '\0';
-    return (asked.zeroed ? t->ops->allocate_zeroed : t->ops->allocate)(
-        t->self, asked.size, asked.alignment, out_block, &case_error);
+    if (asked.zeroed) {
+        return t->ops->allocate_zeroed(t->self, asked.size, asked.alignment, out_block,
+                                       &case_error);
+    }
+    return t->ops->allocate(t->self, asked.size, asked.alignment, out_block, &case_error);
 }
 
 berth_status request_block(const allocator_fixture *t, request asked, berth_block *out_block) {
