@@ -261,8 +261,24 @@ static void allocate_on_a_new_thread(const allocator_fixture *t, void *context) 
     free_all(t, partners->work);
 }
 
+static void *do_nothing(void *unused) {
+    return unused;
+}
+
+static uint64_t resident_after_idle_threads(const allocator_fixture *t, int count) {
+    for (int i = 0; i < count; ++i) {
+        pthread_join(start_thread(do_nothing, NULL), NULL);
+    }
+    return measure_footprint(t).gauges[GAUGE_RESIDENT];
+}
+
 // A thread's cache is lost when the thread ends.
 CASE(allocator, threads__steady_as_threads_end, "ALLOC-15") {
+    partnership *partners = new_partnership(t);
+    uint64_t before = resident_after_idle_threads(t, 2);
+    if (resident_after_idle_threads(t, 32) > before + MIB) {
+        case_skip("here even idle threads leave memory behind, as they do under an emulator");
+    }
     expect_steady(t, "a thread that allocates and ends", effort(t, 16), allocate_on_a_new_thread,
-                  new_partnership(t));
+                  partners);
 }
