@@ -2,8 +2,8 @@
 
 file(GLOB case_sources CONFIGURE_DEPENDS cases/*.c cases/*/*.c)
 berth_add_program(berth-conform
-    harness/case.c harness/columns.c harness/feature.c harness/heap.c harness/subject.c
-    harness/threads.c harness/trial.c
+    harness/apart.c harness/case.c harness/columns.c harness/feature.c harness/heap.c
+    harness/subject.c harness/threads.c harness/trial.c
     runner/execute.c runner/explain.c runner/main.c runner/merge.c runner/report_json.c
     runner/report_junit.c runner/report_text.c runner/request.c runner/run.c runner/saved_input.c
     runner/select.c runner/shrink.c runner/waivers.c

@@ -15,8 +15,7 @@ berth_status plan_soundly(void *self, const berth_plan_request *request, berth_p
 // Offers a planner that claims all but BERTH_PLANNER_SINGLE_AXIS.
 void offer_planner(defect_plugin *plugin, planner_function plan);
 
-// Offers a sound planner that sees each buffer as `distort` leaves it. Its arena covers the real
-// ones.
+// Offers a sound planner that sees each buffer as `distort` leaves it.
 void offer_distorting_planner(defect_plugin *plugin,
                               void (*distort)(berth_buffer *buffer, size_t index));
 

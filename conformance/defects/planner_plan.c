@@ -173,3 +173,9 @@ SPOILER(plan_shares_scratch, .breaks = "PLAN-21",
     usleep(1);
     result->arena_sizes[0] = arena_size;
 }
+
+SPOILER(plan_hashes_with_its_own_address, .breaks = "PLAN-12",
+        .fault = "Ties follow a hash that is seeded with the address of a static variable.") {
+    static const char seed = 0;
+    order_twins_by((uintptr_t)&seed, request, result);
+}

@@ -49,6 +49,9 @@ static void claim_verdict(void) {
 
 static _Noreturn void conclude(case_verdict verdict) {
     current.record->verdict = verdict;
+    if (current.forked && verdict == VERDICT_FAIL) {
+        (void)fprintf(stderr, "%s\n", current.record->message);
+    }
     (void)fflush(stdout);
 #ifdef BERTH_COVERAGE
     __gcov_dump();
@@ -132,6 +135,11 @@ static void disown_record(void) {
     static case_record private_record;
     current.record = &private_record;
     current.forked = true;
+}
+
+void case_enter_apart(const target *subject, const char *const *settings) {
+    current = (case_launch){.target = subject, .settings = settings};
+    disown_record();
 }
 
 int case_main(void *launch) {

@@ -47,6 +47,7 @@ typedef struct case_definition {
     unsigned kinds;     // narrows the group's kinds; 0 keeps them
     bool bare;          // no setup or teardown: nothing of the target is loaded when it starts
     bool thorough_only; // runs only with --thorough
+    void (*apart)(void *data); // what case_run_apart runs
     struct case_definition *next;
 } case_definition;
 
@@ -166,6 +167,11 @@ void case_defer(void (*release)(void *object), void *object);
 
 // Runs `work` on `count` threads that start together, and waits for them.
 void case_run_threads(size_t count, void (*work)(void *context, size_t index), void *context);
+
+// Runs the case's `apart` function on `data` in a newly started program, and waits. `data` holds no
+// pointers, and comes back as the function left it. There, only the target and the settings are
+// known.
+void case_run_apart(void *data, size_t size);
 
 // ---- The host heap, which counts and fails on demand from the start of every case ----
 

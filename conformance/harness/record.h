@@ -57,6 +57,10 @@ typedef struct case_launch {
 // Runs a case to its verdict. For a fork of the runner; `launch` is a case_launch.
 int case_main(void *launch);
 
+// Returns at once, unless this program was started by case_run_apart; then it never does.
+void case_apart_main(int argc, char **argv);
+void case_enter_apart(const target *subject, const char *const *settings);
+
 const case_launch *case_current(void);
 
 _Noreturn void case_pass(void);

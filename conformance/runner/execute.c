@@ -137,8 +137,9 @@ berth_status execute_all(run *plan, size_t jobs, const saved_input *replay, bert
     berth_status status = BERTH_OK;
     size_t started = 0;
     size_t finished = 0;
-    while (finished < plan->count && status == BERTH_OK) {
-        for (size_t i = 0; i < jobs && started < plan->count && status == BERTH_OK; ++i) {
+    size_t wanted = plan->count;
+    while (finished < wanted && status == BERTH_OK) {
+        for (size_t i = 0; i < jobs && started < wanted && status == BERTH_OK; ++i) {
             if (!children[i]) {
                 slots[i].result = &plan->results[started];
                 status = start_job(plan, slots[i].result, replay, timeout_for(plan, started),
@@ -149,12 +150,21 @@ berth_status execute_all(run *plan, size_t jobs, const saved_input *replay, bert
         if (finished < started) {
             // If the host is short of processes, the end of one makes room for the next.
             status = BERTH_OK;
-            terminal_progress((double)finished / (double)plan->count, "%zu of %zu cases", finished,
-                              plan->count);
+            terminal_progress((double)finished / (double)wanted, "%zu of %zu cases", finished,
+                              wanted);
             child_result ending;
-            finish_job(&slots[child_wait_any(children, jobs, &ending)], &ending);
+            job *ended = &slots[child_wait_any(children, jobs, &ending)];
+            finish_job(ended, &ending);
             ++finished;
+            if (plan->fail_fast && outcome_is_failure(ended->result->outcome) &&
+                !ended->result->waiver) {
+                wanted = started;
+            }
         }
+    }
+    for (size_t i = wanted; i < plan->count; ++i) {
+        plan->results[i].outcome = OUTCOME_SKIP;
+        plan->results[i].message = text_copy("not run, because of --fail-fast");
     }
     terminal_progress_clear();
     free(children);

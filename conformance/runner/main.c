@@ -151,6 +151,7 @@ static berth_status conform(conformance *self, berth_error *error) {
 int main(int argc, char **argv) {
     program_start("berth-conform");
     targets_reserve_tls(argv);
+    case_apart_main(argc, argv);
     conformance self = {0};
     int exit_status = EXIT_YES;
     if (request_parse(argc, argv, &self.asked, &self.plan, &exit_status)) {

@@ -13,8 +13,7 @@ void report_text(const run *results, bool verbose, FILE *stream);
 berth_status report_json(FILE *stream, const void *results, berth_error *error);
 berth_status report_junit(FILE *stream, const void *results, berth_error *error);
 
-// For --list, before the cases have run: each id once, or with `verbose` each pair of id and
-// target.
+// For --list: each id once, or with `verbose` each pair of id and target.
 void report_list(const run *plan, bool verbose, FILE *stream);
 berth_status report_list_json(FILE *stream, const void *plan, berth_error *error);
 

@@ -55,6 +55,7 @@ typedef struct run {
 
     case_lacks withdrawn;
     double timeout_seconds; // 0 for the default
+    bool fail_fast;
 
     result *results;
     size_t count;

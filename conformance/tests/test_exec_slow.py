@@ -20,5 +20,7 @@ def test_sound_planner_passes(conform, script, method):
 def test_fault_is_caught(conform, script, fault):
     number = FAULTS.index(fault)
     target = script(METHODS[number % len(METHODS)], fault)
-    report = conform(target, "--seed", number, "--shrink-time", 0, expect=1)
-    assert report["summary"]["passed"] > 0 or fault.startswith(("offset-", "writes-"))
+    report = conform(target, "--seed", number, "--fail-fast", "--shrink-time", 0, expect=1)
+    failure = next(case for case in report["cases"] if case["result"] not in ("pass", "skip"))
+    assert failure["result"] == "fail"
+    assert ("Traceback" in failure["message"]) == (fault in ("size-divides", "needs-a-row"))

@@ -51,6 +51,12 @@ def test_a_seed_decides_the_run_whatever_the_jobs(conform, faulty):
     assert outcome(7, 1) == outcome(7, 3) != outcome(8, 1)
 
 
+def test_fail_fast(conform, faulty):
+    arguments = ("--filter", "*.random.*", "--jobs", 1, "--fail-fast", *QUICK)
+    first, *rest = conform(faulty, *arguments, expect=1)["cases"]
+    assert (first["result"], {case["result"] for case in rest}) == ("fail", {"skip"})
+
+
 def test_a_failure_is_shrunk_saved_and_repeated(conform, faulty, tmp_path):
     arguments = ("--filter", "*.random.dense", "--seed", 5, "--shrink-time", 200)
     [case] = conform(faulty, *arguments, expect=1)["cases"]

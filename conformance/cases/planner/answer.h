@@ -40,13 +40,13 @@ typedef struct answer {
 // Whether the rows meet the promises of berth_plan_request.
 bool rows_make_sense(const planner_row *rows, size_t count);
 
-// Whether two rows at these offsets hold a byte at the same time, and if so the first such pair.
 typedef struct clash {
     int64_t time;
     uint64_t byte_lower;
     uint64_t byte_upper;
 } clash;
 
+// Whether two rows at these offsets hold a byte at the same time, and if so where and when.
 bool rows_clash(const planner_row *a, uint64_t a_offset, const planner_row *b, uint64_t b_offset,
                 clash *out_clash);
 

@@ -52,16 +52,14 @@ bool pin_row(planner_fixture *t, planner_row *row, uint64_t offset);
 void shuffle_rows(planner_fixture *t);
 void reverse_rows(planner_fixture *t);
 
-// Each requires a valid plan for the rows. `check_plan` then forgets them; `check_and_keep` does
-// not.
+// Each requires a valid plan for the rows. The first then forgets them.
 void check_plan(planner_fixture *t);
 void check_and_keep(planner_fixture *t);
 
 // As `check_plan`, with the rows as they are, reversed, and shuffled.
 void check_in_three_orders(planner_fixture *t);
 
-// As `check_plan`, with a test of the case's own, whose context is `t`. It is given rows that make
-// sense.
+// As `check_plan`, with a test of the case's own. It is only given rows that make sense.
 void check_with(planner_fixture *t,
                 void (*test)(planner_fixture *t, const planner_row *rows, size_t count));
 

@@ -10,8 +10,7 @@ static unsigned char pattern_at(size_t row, uint64_t byte) {
     return (unsigned char)(berth_mix(((uint64_t)row << 32) + byte / 8) >> (byte % 8 * 8));
 }
 
-// Lays the arenas end to end. Only the pages that buffers touch are real, so a wasteful plan is
-// fine.
+// Lays the arenas end to end. Only touched pages are real, so a plan may be wasteful.
 static unsigned char *map_arenas(const berth_plan_result *plan, uint64_t *out_starts,
                                  size_t *out_size) {
     uint64_t total = 1;
