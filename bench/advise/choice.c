@@ -137,9 +137,10 @@ static char *explain_planner(const candidate_list *planners, const candidate *ch
     }
     char equals[160] = "";
     if (equal_count > 0) {
-        (void)snprintf(equals, sizeof equals,
-                       "; %zu more match%s that, but none is shown to run faster or plans much sooner",
-equal_count, equal_count == 1 ? "es" : "");
+        (void)snprintf(
+            equals, sizeof equals,
+            "; %zu more match%s that, but none is shown to run faster or plans much sooner",
+            equal_count, equal_count == 1 ? "es" : "");
     }
     const counter *arena = row_counter(chosen->alone, "arena_bytes");
     return text_format("%s gives the smallest arena%s, %s bytes, %s%s", chosen->part->label,

@@ -1,6 +1,5 @@
 #include "advise/conformance.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,15 +40,19 @@ static conformance read_verdict(const child_result *result, berth_error *out_cau
 
 conformance conformance_check(const char *target_text, const char *device, double seconds,
                               berth_error *out_cause) {
+    if (seconds <= 0) {
+        berth_error_set(out_cause, BERTH_OK, "there was no time left to check its conformance");
+        return CONFORMANCE_UNCHECKED;
+    }
     const char *own_path = program_path();
     char *program =
         text_format("%.*s/berth-conform", (int)(strrchr(own_path, '/') - own_path), own_path);
     char *report = text_format("--json=/dev/fd/%d", CHILD_REPLY_FD);
     char *setting = device ? text_format("BERTH_OPENCL_DEVICE=%s", device) : NULL;
-    child_options options = {.argv =
-                                 (const char *const[]){program, report, "--", target_text, NULL},
-                             .environment = (const char *const[]){setting, NULL},
-                             .timeout_seconds = fmax(seconds, 0.001)};
+    child_options options = {
+        .argv = (const char *const[]){program, report, "--shrink-time=0", "--", target_text, NULL},
+        .environment = (const char *const[]){setting, NULL},
+        .timeout_seconds = seconds};
     child_result result;
     conformance verdict = CONFORMANCE_UNCHECKED;
     if (child_run(&options, &result, out_cause) == BERTH_OK) {

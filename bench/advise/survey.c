@@ -14,6 +14,7 @@
 #define RUNNING_ENDS 23.0
 #define ADVICE_ENDS 28.0
 
+#define ALLOCATORS_SHARE 0.6 // of the time for running
 #define ONE_PLANNER_SECONDS 5.0
 
 // Every repetition of a run plans afresh, so only a quick planner is run.
@@ -91,8 +92,8 @@ static void check_chosen(survey *self, candidate_list *list) {
 }
 
 // A row gets `rounds` repetitions, unless it has used `row_seconds` or the stage has ended.
-static void measure_stage(survey *self, job_list *jobs, size_t rounds, double row_seconds,
-                          double ends) {
+static void measure_stage(const survey *self, job_list *jobs, result_set *results, size_t rounds,
+                          double row_seconds, double ends) {
     repetition_options options = {.sample_seconds = 0.001,
                                   .sample_count = 3,
                                   .timeout_seconds = DEFAULT_TIMEOUT_SECONDS,
@@ -104,7 +105,7 @@ static void measure_stage(survey *self, job_list *jobs, size_t rounds, double ro
             options.deadline = fmin(self->started_at + ends, now + ONE_PLANNER_SECONDS);
             if (options.deadline > now && next->seconds_spent < row_seconds) {
                 show_progress(self, "measuring", next->name);
-                repetition_measure(next, results_row(&self->results, next->name), &options);
+                repetition_measure(next, results_row(results, next->name), &options);
             }
         }
     }
@@ -136,7 +137,7 @@ static void measure_planners(survey *self) {
             }
         }
     }
-    measure_stage(self, &jobs, PLANNING_ROUNDS, 0.2, PLANNING_ENDS);
+    measure_stage(self, &jobs, &self->results, PLANNING_ROUNDS, 0.2, PLANNING_ENDS);
     for (size_t i = 0; i < self->planners.count; i++) {
         object_unless_measured(&self->planners.items[i], self->planners.items[i].alone);
     }
@@ -158,17 +159,6 @@ static component *smallest_quick_planner(const survey *self) {
     return best ? best->part : NULL;
 }
 
-static const result_row *add_run(survey *self, job_list *jobs, component *allocator,
-                                 component *planner) {
-    const job *added = jobs_add_run(jobs, &self->team, allocator, planner, self->load);
-    const result_row *known = results_find(&self->results, added->name);
-    if (known) {
-        jobs_drop_last(jobs);
-        return known;
-    }
-    return results_row(&self->results, added->name);
-}
-
 static void object_to_failures(candidate_list *list) {
     for (size_t i = 0; i < list->count; i++) {
         const result_row *rows[] = {list->items[i].alone, list->items[i].run};
@@ -182,28 +172,42 @@ static void object_to_failures(candidate_list *list) {
 
 // Each allocator runs under one planner and each planner over one allocator, since the two choices
 // hardly bear on each other.
-static void measure_runs(survey *self) {
+static void run_allocators(survey *self, double ends) {
     component *planner = smallest_quick_planner(self);
-    component *allocator = NULL;
     job_list jobs = {0};
     for (size_t i = 0; i < self->allocators.count; i++) {
         candidate *next = &self->allocators.items[i];
         if (!next->objection) {
-            allocator = allocator ? allocator : next->part;
             const job *added = jobs_add_alloc(&jobs, &self->team, next->part, self->load, false, 1);
             next->alone = results_row(&self->results, added->name);
-            next->run = planner ? add_run(self, &jobs, next->part, planner) : NULL;
+        }
+        if (!next->objection && planner) {
+            const job *added = jobs_add_run(&jobs, &self->team, next->part, planner, self->load);
+            next->run = results_row(&self->results, added->name);
         }
     }
-    for (size_t i = 0; i < self->planners.count && allocator; i++) {
-        candidate *next = &self->planners.items[i];
-        next->run = plans_quickly(next) ? add_run(self, &jobs, allocator, next->part) : NULL;
-    }
-    self->run_planner = planner;
-    self->run_allocator = allocator;
-    measure_stage(self, &jobs, RUNNING_ROUNDS, INFINITY, RUNNING_ENDS);
-    object_to_failures(&self->planners);
+    measure_stage(self, &jobs, &self->results, RUNNING_ROUNDS, INFINITY, ends);
     object_to_failures(&self->allocators);
+    for (size_t i = 0; i < self->allocators.count && !self->run_allocator; i++) {
+        if (survey_has(self->allocators.items[i].run)) {
+            self->run_allocator = self->allocators.items[i].part;
+            self->run_planner = planner;
+        }
+    }
+}
+
+static void run_planners(survey *self) {
+    job_list jobs = {0};
+    for (size_t i = 0; i < self->planners.count && self->run_allocator; i++) {
+        candidate *next = &self->planners.items[i];
+        if (plans_quickly(next)) {
+            const job *added =
+                jobs_add_run(&jobs, &self->team, self->run_allocator, next->part, self->load);
+            next->run = results_row(&self->planner_runs, added->name);
+        }
+    }
+    measure_stage(self, &jobs, &self->planner_runs, RUNNING_ROUNDS, INFINITY, RUNNING_ENDS);
+    object_to_failures(&self->planners);
 }
 
 void survey_take(survey *self) {
@@ -215,7 +219,9 @@ void survey_take(survey *self) {
     check_chosen(self, &self->planners);
     check_chosen(self, &self->allocators);
     measure_planners(self);
-    measure_runs(self);
+    double elapsed = berth_clock_seconds() - self->started_at;
+    run_allocators(self, elapsed + ALLOCATORS_SHARE * (RUNNING_ENDS - elapsed));
+    run_planners(self);
 }
 
 static void clear_candidates(candidate_list *list) {
@@ -229,6 +235,7 @@ void survey_clear(survey *self) {
     clear_candidates(&self->planners);
     clear_candidates(&self->allocators);
     results_clear(&self->results);
+    results_clear(&self->planner_runs);
     lineup_clear(&self->team);
     *self = (survey){0};
 }

@@ -27,9 +27,10 @@ typedef struct survey {
     workload *load;
     candidate_list planners;
     candidate_list allocators;
-    const component *run_planner;   // under which the allocators were run; NULL if none was
-    const component *run_allocator; // likewise for the planners
+    component *run_planner;   // under which the allocators were run; NULL if none was
+    component *run_allocator; // over which the planners were
     result_set results;
+    result_set planner_runs; // apart, so that only rows that were measured in turns are compared
 } survey;
 
 // Checks the user's own targets, and measures whatever does not fail.

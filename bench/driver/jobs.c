@@ -250,10 +250,6 @@ job *jobs_find(const job_list *jobs, const char *name) {
     return NULL;
 }
 
-void jobs_drop_last(job_list *jobs) {
-    clear_job(&jobs->items[--jobs->count]);
-}
-
 void jobs_clear(job_list *jobs) {
     for (size_t i = 0; i < jobs->count; i++) {
         clear_job(&jobs->items[i]);

@@ -49,7 +49,6 @@ berth_status jobs_select(job_list *jobs, const char *filter_text, bool quick, be
 // NULL if there is none of that name.
 job *jobs_find(const job_list *jobs, const char *name);
 
-void jobs_drop_last(job_list *jobs);
 void jobs_clear(job_list *jobs);
 
 #endif

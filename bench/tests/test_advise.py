@@ -15,7 +15,9 @@ def advise(run, build_dir, tiny, tmp_path):
             (tmp_path / part).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(build_dir / part, tmp_path / part)
         conform = tmp_path / "bin" / "berth-conform"
-        conform.write_text(f'#!/bin/sh\ncase "$3" in {refused}) exit 1;; esac\n')
+        conform.write_text(
+            f'#!/bin/sh\nfor last; do :; done\ncase "$last" in {refused}) exit 1;; esac\n'
+        )
         conform.chmod(0o755)
         return run(tmp_path / "bin" / "berth-bench", "advise", tiny, *options, expect=expect).stdout
 

@@ -109,14 +109,14 @@ static char *name_of_file(const char *path, text_list *taken) {
     return name;
 }
 
-static berth_status add_bundled(workload_list *workloads, const catalog_entry *entry,
-                                bool named, text_list *taken, berth_error *error) {
+static berth_status add_bundled(workload_list *workloads, const catalog_entry *entry, bool named,
+                                text_list *taken, berth_error *error) {
     APPEND(workloads, (workload){.name = row_name_part(entry->name, taken),
                                  .entry = entry,
                                  .csv_fd = -1,
                                  .buffer_count = entry->random_buffer_count});
     return entry->build || named ? workload_prepare(&workloads->items[workloads->count - 1], error)
-                        : BERTH_OK;
+                                 : BERTH_OK;
 }
 
 berth_status workloads_gather(const text_list *paths, const workload_options *options,
