@@ -7,6 +7,7 @@
 #include "core/fail.h"
 #include "driver/jobs.h"
 #include "driver/worker.h"
+#include "targets/scratch.h"
 
 static const char *text_of(const json_t *object, const char *key) {
     const char *text = json_string_value(json_object_get(object, key));
@@ -138,7 +139,22 @@ berth_status lineup_add_bundled(lineup *team, bool with_opencl, berth_error *err
     return with_opencl ? add_opencl(team, error) : BERTH_OK;
 }
 
+// Workers are killed, and so cannot remove the files of a planner that is a command. They are made
+// to keep them in this process's own scratch folder, which resolving such a target creates.
+static berth_status adopt_scratch_files(const char *target_text, berth_error *error) {
+    target_list list = {0};
+    berth_status status = targets_resolve(target_text, &list, error);
+    targets_clear(&list);
+    BERTH_TRY(status);
+    const char *folder = NULL;
+    BERTH_TRY(scratch_folder(&folder, error));
+    return setenv("TMPDIR", folder, 1) == 0 ? BERTH_OK : berth_heap_exhausted(error, "a setting");
+}
+
 berth_status lineup_add_target(lineup *team, const char *target_text, berth_error *error) {
+    if (text_starts_with(target_text, "exec:")) {
+        BERTH_TRY(adopt_scratch_files(target_text, error));
+    }
     unsigned kinds = TARGET_ALLOCATOR | TARGET_PLANNER | TARGET_BACKEND;
     berth_status status =
         add_listed(team, target_text, kinds, (component){.chosen = target_text}, error);

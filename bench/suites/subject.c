@@ -64,13 +64,9 @@ static berth_status open_component(const char *text, target_kind kind, const cha
     if (!text) {
         return BERTH_OK;
     }
-    target_list list = {0};
-    berth_status status = resolve(text, &list, error);
-    if (status == BERTH_OK) {
-        status = open_first(&list, kind, settings, opened, error);
-    }
-    targets_clear(&list);
-    return status;
+    target_list *list = &opened->sources[opened->source_count++];
+    BERTH_TRY(resolve(text, list, error));
+    return open_first(list, kind, settings, opened, error);
 }
 
 static berth_status open_components(const subject_targets *targets, const char *const *settings,
@@ -126,6 +122,9 @@ void subject_close(subject *opened) {
     berth_allocator_release(opened->allocator);
     berth_planner_release(opened->planner);
     berth_problem_destroy(opened->problem);
+    for (size_t i = 0; i < opened->source_count; i++) {
+        targets_clear(&opened->sources[i]);
+    }
     *opened = (subject){0};
 }
 

@@ -6,6 +6,7 @@
 #include "berth/planner.h"
 #include "berth/problem.h"
 #include "support/json_writer.h"
+#include "targets/targets.h"
 
 // What a row is about. The worker owns it all; what the row does not name is NULL.
 typedef struct subject {
@@ -14,6 +15,8 @@ typedef struct subject {
     berth_planner *planner;
     berth_backend *backend;
     bool default_allocator; // `allocator` is the backend's own
+    target_list sources[3]; // of those three components, which may refer to them
+    size_t source_count;
     uint64_t thread_count;
     uint64_t bytes; // of the one tensor that is mapped, copied or imported
     bool touched;

@@ -110,6 +110,16 @@ def test_a_faulty_plugin_fails_its_row_alone(measure, subject, tiny, name, cause
     assert rows["plan/wic/tiny"]["arena_bytes"] >= 6144
 
 
+def test_a_command_can_be_the_planner_and_leaves_no_files(bench, tiny, tmp_path):
+    (tmp_path / "scratch").mkdir()
+    (tmp_path / "stack.awk").write_text(
+        'NR == 1 { print $0 ",offset"; next } { print $0 "," top + 0; top += $4 }'
+    )
+    options = "--quick", "--filter", "^plan/exec", "--plugin", "exec:awk -F, -f stack.awk"
+    assert "9,216" in bench("run", tiny, *options, env={"TMPDIR": f"{tmp_path}/scratch"}).stdout
+    assert not list((tmp_path / "scratch").iterdir())
+
+
 def test_a_plugin_may_print_without_end(measure, subject):
     rows = measure("subject/llama_decode/untouched$", "--plugin", subject("chatty"))
     assert rows["alloc/subject/llama_decode/untouched"]["real_time"] > 0
