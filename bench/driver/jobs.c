@@ -56,7 +56,6 @@ job *jobs_add_plan(job_list *jobs, const lineup *team, component *planner, workl
     return added;
 }
 
-// A NULL allocator stands for the planned arena.
 job *jobs_add_alloc(job_list *jobs, const lineup *team, component *allocator, workload *load,
                     bool touched, size_t thread_count) {
     char threads[32] = "";
@@ -101,7 +100,6 @@ static job *add_on_device(job_list *jobs, const lineup *team, const char *suite_
     return added;
 }
 
-// A NULL planner stands for the plain one.
 job *jobs_add_run(job_list *jobs, const lineup *team, component *allocator, component *planner,
                   workload *load) {
     job *added = add_on_device(jobs, team, "run", allocator,

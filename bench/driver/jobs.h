@@ -31,7 +31,8 @@ typedef struct job_list {
     size_t capacity;
 } job_list;
 
-// Each appends one job. The lineup and the workload must not move while it lives.
+// Each appends one job. The lineup and the workload must not move while it lives. A NULL
+// allocator stands for the planned arena in a replay, and a NULL planner for a plain one in a run.
 job *jobs_add_plan(job_list *jobs, const lineup *team, component *planner, workload *load);
 job *jobs_add_alloc(job_list *jobs, const lineup *team, component *allocator, workload *load,
                     bool touched, size_t thread_count);

@@ -30,6 +30,7 @@ typedef struct repetition {
     const repetition_options *options;
     side sides[MAX_SIDES];
     size_t count;
+    uint64_t seed; // for the state of the workers' heaps: new each time, but alike on both sides
 } repetition;
 
 static double figure(const side *which, const char *key) {
@@ -99,9 +100,7 @@ static bool start(const repetition *self, side *which, int cpu) {
     if (self->options->with_latency) {
         text_list_add(&arguments, "--latency");
     }
-    if (self->options->counts_instructions) {
-        text_list_add(&arguments, "--steady-heap");
-    }
+    text_list_add_format(&arguments, "--seed=%llu", (unsigned long long)self->seed);
     if (self->count > 1 && work->thread_count == 1 && cpu >= 0) {
         text_list_add_format(&arguments, "--cpu=%d", cpu);
     }
@@ -243,6 +242,7 @@ static void record(repetition *self) {
 static void measure(repetition *self) {
     double started_at = berth_clock_seconds();
     int cpu = sched_getcpu();
+    self->seed = (uint64_t)(started_at * 1e9);
     bool sound = true;
     for (size_t i = 0; i < self->count; i++) {
         sound = sound && self->sides[i].row->state == ROW_MEASURED;

@@ -1,12 +1,12 @@
 // How berth-bench talks to a worker: a fresh process that loads the plugins and measures one row.
 // `gate` drives the workers of other builds, so this protocol only ever grows.
 //
-//   berth-bench worker list [TARGET]       one reply: the components of TARGET, or else the
-//                                          built-in planners, as "components": [{"target",
-//                                          "label", "kind", "component", "built_in", "plugin",
-//                                          "base"}]
-//   berth-bench worker SUITE [OPTION...]   one reply when the row is ready, then one to each
-//   command
+//   berth-bench worker list [TARGET]
+//       One reply, with the "components" of TARGET or else the built-in planners. Each has
+//       "target", "label", "kind", "component", "built_in", "plugin" and, for a pool, "base".
+//   berth-bench worker SUITE [OPTION...]
+//       One reply when the row is ready, then one to each command. The SUITE `describe` only opens
+//       the components.
 //
 // Commands are text and replies are JSON objects, one in each packet. A reply with a "status" other
 // than 0 is a berth_status with a "message", and is the last.

@@ -7,7 +7,6 @@
 
 #include "commands.h"
 #include "core/arithmetic.h"
-#include "core/clock.h"
 #include "core/fail.h"
 #include "core/random.h"
 #include "results/machine.h"
@@ -22,7 +21,7 @@ typedef struct worker_state {
     subject opened;
     uint64_t cpu;
     bool pinned;
-    bool steady_heap;
+    uint64_t seed;
     pid_t pid;
     const suite *which; // NULL if the subject is only to be described
     void *row;
@@ -68,14 +67,22 @@ static berth_status list(worker_state *state, json_writer *reply, berth_error *e
     return subject_list(state->arguments->items[1], reply, error);
 }
 
-// Where the heap begins would otherwise follow from such things as the length of a plugin's path,
-// and could favour one side of a comparison in every repetition.
-static void shift_heap(void) {
-    enum { MAX_SHIFT = 4096 };
-    static void *volatile padding;
-    berth_random random = {.state = (uint64_t)(berth_clock_seconds() * 1e9)};
-    padding = malloc(berth_random_between(&random, MAX_SHIFT, 2 * MAX_SHIFT));
-    (void)padding;
+// What the C library's heap does next depends on its free chunks, and those on such things as the
+// length of a plugin's path. That could favour one side of a comparison in every repetition, so it
+// is drowned in chunks of random sizes, of which a random half are freed.
+static void stir_heap(uint64_t seed) {
+    enum { CHUNK_COUNT = 512, LARGEST_CHUNK = 1024 };
+    static void *volatile chunks[CHUNK_COUNT];
+    berth_random random = {.state = seed};
+    for (size_t i = 0; i < CHUNK_COUNT; i++) {
+        uint64_t limit = LARGEST_CHUNK >> berth_random_below(&random, 6);
+        chunks[i] = malloc(berth_random_between(&random, 1, limit));
+    }
+    for (size_t i = 0; i < CHUNK_COUNT; i++) {
+        if (berth_random_below(&random, 2)) {
+            free(chunks[i]);
+        }
+    }
 }
 
 static berth_status get_ready(worker_state *state, json_writer *reply, berth_error *error) {
@@ -88,10 +95,8 @@ static berth_status get_ready(worker_state *state, json_writer *reply, berth_err
     if (!state->which && strcmp(name, "describe") != 0) {
         return BERTH_FAIL(error, BERTH_UNSUPPORTED, "this build has no suite '%s'", name);
     }
-    if (!state->steady_heap) {
-        shift_heap();
-    }
     BERTH_TRY(subject_open(&state->targets, &state->opened, error));
+    stir_heap(state->seed);
     if (state->which) {
         BERTH_TRY(state->which->prepare(&state->opened, &state->row, error));
     }
@@ -154,7 +159,7 @@ int worker_command(int argc, char **argv) {
         {"--touched", .flag = &state.opened.touched},
         {"--imported", .flag = &state.opened.imported},
         {"--latency", .flag = &state.opened.wants_latency},
-        {"--steady-heap", .flag = &state.steady_heap},
+        {"--seed", "N", .count = &state.seed},
         {"--cpu", "N", .count = &state.cpu, .given = &state.pinned},
         {0},
     };

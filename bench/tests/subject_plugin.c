@@ -28,19 +28,22 @@ static double cpu_seconds(void) {
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-// Makes the thread take a tenth longer over whatever it has done since the last call. Time that is
-// spent beyond what was owed counts towards the next call. Every version reads the clock alike.
-static void pace(void) {
-    static _Thread_local double last;
+// Makes the thread take a tenth longer over what it has done since `start`. Time that is spent
+// beyond what was owed counts towards the next call. Every version reads the clock alike.
+static void pace(double start) {
     static _Thread_local double owed;
     double now = cpu_seconds();
-    owed += is.slow && last > 0 ? (now - last) / 10 : 0;
-    last = now;
+    owed += is.slow ? (now - start) / 10 : 0;
+    double last = now;
     while (last - now < owed) {
         last = cpu_seconds();
     }
     owed -= last - now;
 }
+
+// An allocator is paced over each stretch in which the thread has blocks.
+static _Thread_local long live_count;
+static _Thread_local double stretch_start;
 
 static void misbehave(void) {
     for (volatile int i = 0; is.busy && i < 2000; i++) {
@@ -69,6 +72,7 @@ static void describe(void *self, berth_allocator_info *info) {
 static berth_status allocate(void *self, uint64_t size, uint64_t alignment, berth_block *out_block,
                              berth_error *error) {
     (void)self;
+    stretch_start = live_count == 0 ? cpu_seconds() : stretch_start;
     misbehave();
     berth_status status = berth_allocator_check_request(size, alignment, 4096, error);
     if (status != BERTH_OK) {
@@ -79,17 +83,16 @@ static berth_status allocate(void *self, uint64_t size, uint64_t alignment, bert
     if (posix_memalign(&pointer, granted, size ? size : 1) != 0) {
         return berth_error_set(error, BERTH_OUT_OF_MEMORY, "the C library has no more");
     }
+    live_count++;
     *out_block = berth_block_from_host(pointer, size, alignment);
     return BERTH_OK;
 }
 
 static void release(void *self, const berth_block *block) {
-    enum { CALLS_BETWEEN_PACING = 31 };
-    static _Thread_local unsigned calls;
     (void)self;
     free(block->host);
-    if (++calls % CALLS_BETWEEN_PACING == 0) {
-        pace();
+    if (--live_count == 0) {
+        pace(stretch_start);
     }
 }
 
@@ -112,6 +115,7 @@ static uint32_t capabilities(void *self) {
 
 static berth_status plan(void *self, const berth_plan_request *request, berth_plan_result *result,
                          berth_error *error) {
+    double start = cpu_seconds();
     misbehave();
     berth_planner_instance inner = berth_planner_unwrap(self);
     berth_status status = inner.ops->plan(inner.self, request, result, error);
@@ -119,7 +123,7 @@ static berth_status plan(void *self, const berth_plan_request *request, berth_pl
     for (size_t i = 0; is.clashing && i < request->buffer_count; i++) {
         result->placements[i].offset = 0;
     }
-    pace();
+    pace(start);
     return status;
 }
 
