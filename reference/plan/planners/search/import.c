@@ -57,7 +57,7 @@ static uint64_t find_unit(const berth_plan_request *request) {
             }
         }
     }
-    return unit;
+    return berth_max(unit, 1);
 }
 
 // Adds the piece, in units, to its buffer's item, which it may be the first to need.
@@ -103,59 +103,34 @@ static bool build_model(const berth_plan_request *request, berth_import *import)
     return ok && berth_model_cut_sections(model);
 }
 
-// What changes at the start of a section.
-typedef struct load_change {
-    uint64_t added;
-    uint64_t removed;
-} load_change;
-
-// Stores the units held in each section in its `added`. False if they pass 64 bits.
-static bool sum_loads(const berth_model *model, load_change *changes) {
-    for (uint32_t i = 0; i < model->slab_count; ++i) {
-        const berth_slab *slab = &model->slabs[i];
-        uint64_t *added = &changes[slab->span.first].added;
-        if (!berth_checked_add(*added, slab->size, added)) {
-            return false;
-        }
-        changes[slab->span.end].removed += slab->size;
-    }
-    for (uint32_t section = 1; section < model->section_count; ++section) {
-        load_change *change = &changes[section];
-        uint64_t staying = changes[section - 1].added - change->removed;
-        if (!berth_checked_add(staying, change->added, &change->added)) {
-            return false;
+// Whichever item is on top of a section need not be rounded up to units.
+static uint64_t most_spare_bytes(const berth_model *model, uint32_t section) {
+    uint64_t spare = 0;
+    for (uint32_t i = 0; i < model->item_count; ++i) {
+        if (berth_period_contains(model->items[i].span, (berth_period){section, section + 1})) {
+            spare = berth_max(spare, model->items[i].spare_bytes);
         }
     }
-    return true;
+    return spare;
 }
 
-// Raises the bound to the bytes of the fullest sections, whose top item needs no rounding up.
-static bool bound_by_load(berth_import *import, load_change *changes) {
+// Raises the bound to the bytes of the fullest sections. False if they pass 64 bits.
+static bool bound_by_load(berth_import *import, berth_load *loads) {
     const berth_model *model = &import->model;
-    if (!sum_loads(model, changes)) {
+    if (!berth_model_loads(model, loads)) {
         return false;
     }
-    uint64_t peak = 0;
-    for (uint32_t section = 0; section < model->section_count; ++section) {
-        peak = berth_max(peak, changes[section].added);
-    }
-    // Each fullest section gives a bound. A sample of them keeps this linear.
-    enum { SAMPLE = 16 };
-    for (uint32_t section = 0, seen = 0; section < model->section_count && seen < SAMPLE;
-         ++section) {
-        if (changes[section].added != peak) {
+    uint64_t peak = berth_highest_load(model, loads);
+    // Each fullest section gives a bound. Taking only the first few keeps this linear.
+    unsigned left = import->grain < model->unit ? 16 : 1;
+    for (uint32_t section = 0; section < model->section_count && left > 0; ++section) {
+        if (loads[section].held != peak) {
             continue;
         }
-        ++seen;
-        uint64_t spare = 0;
-        for (uint32_t i = 0; i < model->item_count && import->grain < model->unit; ++i) {
-            if (berth_period_contains(model->items[i].span, (berth_period){section, section + 1})) {
-                spare = berth_max(spare, model->items[i].spare_bytes);
-            }
-        }
+        --left;
         uint64_t bytes = 0;
         if (!berth_checked_multiply(peak - 1, model->unit, &bytes) ||
-            !berth_checked_add(bytes, model->unit - spare, &bytes)) {
+            !berth_checked_add(bytes, model->unit - most_spare_bytes(model, section), &bytes)) {
             return false;
         }
         import->bound = berth_max(import->bound, bytes);
@@ -185,13 +160,13 @@ static bool bound_by_buffers(berth_import *import, const berth_plan_request *req
 berth_status berth_import_request(const berth_plan_request *request, berth_import *out_import,
                                   berth_error *error) {
     *out_import = (berth_import){0};
-    load_change *changes = NULL;
+    berth_load *loads = NULL;
     if (!build_model(request, out_import) ||
-        !BERTH_ALLOCATE(changes, (size_t)out_import->model.section_count + 1)) {
+        !BERTH_ALLOCATE(loads, (size_t)out_import->model.section_count + 1)) {
         return berth_heap_exhausted(error, "the search's copy of the problem");
     }
-    bool fits = bound_by_buffers(out_import, request) && bound_by_load(out_import, changes);
-    berth_heap_free(changes);
+    bool fits = bound_by_buffers(out_import, request) && bound_by_load(out_import, loads);
+    berth_heap_free(loads);
     return fits ? BERTH_OK : berth_arena_overflow(error);
 }
 

@@ -82,14 +82,28 @@ bool berth_model_select(const berth_model *whole, const uint32_t *items, uint32_
     return berth_model_cut_sections(out_model);
 }
 
-void berth_model_loads(const berth_model *model, uint64_t *out_loads) {
+bool berth_model_loads(const berth_model *model, berth_load *out_loads) {
+    bool fits = true;
     for (uint32_t i = 0; i < model->slab_count; ++i) {
-        out_loads[model->slabs[i].span.first] += model->slabs[i].size;
-        out_loads[model->slabs[i].span.end] -= model->slabs[i].size;
+        const berth_slab *slab = &model->slabs[i];
+        uint64_t *started = &out_loads[slab->span.first].held;
+        fits &= berth_checked_add(*started, slab->size, started);
+        out_loads[slab->span.end].ended += slab->size;
     }
-    for (uint32_t section = 1; section <= model->section_count; ++section) {
-        out_loads[section] += out_loads[section - 1];
+    for (uint32_t section = 1; section < model->section_count; ++section) {
+        berth_load *load = &out_loads[section];
+        fits &=
+            berth_checked_add(out_loads[section - 1].held - load->ended, load->held, &load->held);
     }
+    return fits;
+}
+
+uint64_t berth_highest_load(const berth_model *model, const berth_load *loads) {
+    uint64_t highest = 0;
+    for (uint32_t section = 0; section < model->section_count; ++section) {
+        highest = berth_max(highest, loads[section].held);
+    }
+    return highest;
 }
 
 bool berth_model_height(const berth_model *model, const uint64_t *offsets, uint64_t *out_bytes) {

@@ -81,9 +81,8 @@ static inline uint64_t berth_item_bytes(const berth_model *model, const berth_it
     return item->size * model->unit - item->spare_bytes;
 }
 
-// Functions that return a bool return false on exhaustion. A model must be cleared either way.
-
-// Makes room in an empty model.
+// Makes room in an empty model. This and the other functions that build a model return false on
+// exhaustion; the model must be cleared either way.
 bool berth_model_reserve(berth_model *model, size_t item_count, size_t slab_count);
 
 // Appends `item` with the `item->slab_count` slabs at `slabs`. Room must have been reserved.
@@ -96,9 +95,16 @@ bool berth_model_cut_sections(berth_model *model);
 bool berth_model_select(const berth_model *whole, const uint32_t *items, uint32_t count,
                         berth_model *out_model);
 
-// Writes the units held in each section to `out_loads`, which is zeroed and has room for one more.
-// They fit in 64 bits: importing has seen to that.
-void berth_model_loads(const berth_model *model, uint64_t *out_loads);
+typedef struct berth_load {
+    uint64_t held;  // units, in this section
+    uint64_t ended; // units that were held in the section before, and are not now
+} berth_load;
+
+// Fills `out_loads`, which is zeroed and has an entry for each section and one more. Returns false
+// if a load passes 64 bits.
+bool berth_model_loads(const berth_model *model, berth_load *out_loads);
+
+uint64_t berth_highest_load(const berth_model *model, const berth_load *loads);
 
 // The bytes that a plan needs; false if they pass 64 bits.
 bool berth_model_height(const berth_model *model, const uint64_t *offsets, uint64_t *out_bytes);

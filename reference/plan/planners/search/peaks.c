@@ -1,40 +1,30 @@
 #include "plan/planners/search/peaks.h"
 
-#include "core/arithmetic.h"
-
-// Replaces each section's load with the number of sections before it that are near the peak.
-static void count_near_peak(uint64_t *loads, uint32_t section_count, unsigned margin_percent) {
-    uint64_t peak = 0;
-    for (uint32_t section = 0; section < section_count; ++section) {
-        peak = berth_max(peak, loads[section]);
-    }
-    uint64_t threshold = peak - peak / 100 * margin_percent;
-    uint64_t count = 0;
-    for (uint32_t section = 0; section <= section_count; ++section) {
-        bool near = loads[section] >= threshold;
-        loads[section] = count;
-        count += near;
-    }
-}
-
 bool berth_peaks_find(const berth_model *model, unsigned margin_percent, berth_peaks *out_peaks) {
     *out_peaks = (berth_peaks){0};
-    uint64_t *near_before = NULL;
-    if (!BERTH_ALLOCATE(out_peaks->items, model->item_count) ||
-        !BERTH_ALLOCATE(near_before, (size_t)model->section_count + 1)) {
-        return false;
+    berth_load *loads = NULL;
+    uint32_t *near_before = NULL; // for each boundary, how many sections before it are that full
+    bool ok = BERTH_ALLOCATE(out_peaks->items, model->item_count) &&
+              BERTH_ALLOCATE(loads, (size_t)model->section_count + 1) &&
+              BERTH_ALLOCATE(near_before, (size_t)model->section_count + 1);
+    if (ok) {
+        berth_model_loads(model, loads);
+        uint64_t peak = berth_highest_load(model, loads);
+        uint64_t threshold = peak - peak / 100 * margin_percent;
+        for (uint32_t section = 0; section < model->section_count; ++section) {
+            near_before[section + 1] = near_before[section] + (loads[section].held >= threshold);
+        }
     }
-    berth_model_loads(model, near_before);
-    count_near_peak(near_before, model->section_count, margin_percent);
-    for (uint32_t i = 0; i < model->item_count; ++i) {
+    for (uint32_t i = 0; ok && i < model->item_count; ++i) {
         berth_period span = model->items[i].span;
         // Pinned items come along, so that the others cannot take their places.
         if (near_before[span.end] > near_before[span.first] || model->items[i].pinned) {
             out_peaks->items[out_peaks->count++] = i;
         }
     }
+    berth_heap_free(loads);
     berth_heap_free(near_before);
-    return true;
+    return ok;
 }
 
 berth_fill_outcome berth_peaks_fill_around(const berth_model *model, const berth_peaks *peaks,

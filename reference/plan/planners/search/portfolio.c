@@ -10,12 +10,14 @@
 typedef enum method {
     METHOD_FILL,    // one more skyline fill
     METHOD_PEAKS,   // a plan for the fullest sections alone, and then a fill around it
-    METHOD_PROBE,   // a short, fresh search of glued blocks, for a size picked at random
+    METHOD_PROBE,   // a short, fresh search of glued blocks, for the goal or a size on the way
     METHOD_REACH,   // a lasting search for the goal; after a refutation, for a size half way to it
     METHOD_DESCEND, // a lasting search for anything better than the best plan
     METHOD_COUNT,
 } method;
 
+// About what it takes to place one item, by a fill or by the search.
+#define WORK_PER_ITEM UINT64_C(1000)
 #define LONGEST_DESCENT (1000 * BERTH_WORK_PER_MILLISECOND)
 #define SHORTEST_TURN (BERTH_WORK_PER_MILLISECOND / 4)
 
@@ -50,7 +52,7 @@ static bool estimate_descent(berth_portfolio *portfolio) {
         ++arrivals[model->slabs[i].span.first];
         --arrivals[model->slabs[i].span.end];
     }
-    uint64_t work = (uint64_t)model->slab_count * 1000;
+    uint64_t work = model->slab_count * WORK_PER_ITEM;
     uint32_t alive = 0;
     for (uint32_t section = 0; section < model->section_count; ++section) {
         alive += arrivals[section];
@@ -58,7 +60,8 @@ static bool estimate_descent(berth_portfolio *portfolio) {
     }
     berth_heap_free(arrivals);
     portfolio->descent_work = work;
-    portfolio->charges[METHOD_PEAKS] = (uint64_t)model->item_count * 1000;
+    // Each method starts out charged, so that the cheap ones get their chance first.
+    portfolio->charges[METHOD_PEAKS] = model->item_count * WORK_PER_ITEM;
     portfolio->charges[METHOD_PROBE] = work / 2;
     portfolio->charges[METHOD_REACH] = work;
     portfolio->charges[METHOD_DESCEND] = 2 * work;
@@ -113,7 +116,8 @@ static void offer(berth_portfolio *portfolio, const uint64_t *offsets) {
     }
 }
 
-// The size that is one `2^halvings`th of the way from an improvement on the best plan to the goal.
+// A size to search for: the goal, with 0 halvings; half way to it from the best plan, with 1; and
+// so on, up to the least improvement on that plan.
 static uint64_t size_towards_goal(const berth_portfolio *portfolio, berth_aim aim,
                                   unsigned halvings) {
     const berth_standing *standing = &portfolio->standing;
@@ -164,7 +168,7 @@ static berth_portfolio *plan_peaks(berth_portfolio *portfolio, const berth_peaks
 static bool fill_around_peaks(berth_portfolio *portfolio, const berth_peaks *peaks, berth_aim aim,
                               berth_budget *budget) {
     uint64_t number = portfolio->peaks_count;
-    uint64_t work = (uint64_t)portfolio->model.item_count * 1000 * berth_luby(number / 8);
+    uint64_t work = portfolio->model.item_count * WORK_PER_ITEM * berth_luby(number / 8);
     berth_portfolio *inner = plan_peaks(portfolio, peaks, aim, work, budget);
     if (!inner) {
         return false;
@@ -190,7 +194,7 @@ static bool peaks_first(berth_portfolio *portfolio, berth_aim aim, berth_budget 
     unsigned margin = margin_percents[portfolio->peaks_count % BERTH_COUNT_OF(margin_percents)];
     berth_peaks peaks;
     bool ok = berth_peaks_find(model, margin, &peaks);
-    budget->spent += (uint64_t)model->item_count * 50;
+    budget->spent += model->item_count * WORK_PER_ITEM / 20;
     if (ok && peaks.count <= model->item_count / 2) {
         ok = fill_around_peaks(portfolio, &peaks, aim, budget);
     }
@@ -201,15 +205,17 @@ static bool peaks_first(berth_portfolio *portfolio, berth_aim aim, berth_budget 
 }
 
 static bool probe(berth_portfolio *portfolio, berth_aim aim, berth_budget *budget) {
+    // The tables' lengths are coprime, so every glue meets every size.
     static const berth_glue glues[] = {{0, 0}, {0, 128}, {3, 0},   {0, 32},
                                        {0, 0}, {10, 0},  {3, 512}, {30, 0}};
-    static const unsigned halvings[] = {0, 1, 0, 2, 3};
+    static const unsigned halvings[] = {1, 0, 2, 0, 0, 3, 1};
     uint64_t number = portfolio->probe_count++;
     uint64_t capacity =
         size_towards_goal(portfolio, aim, halvings[number % BERTH_COUNT_OF(halvings)]);
     berth_blocks blocks;
     berth_search *search = NULL;
     berth_glue glue = glues[number % BERTH_COUNT_OF(glues)];
+    // Waste adds to the loads, which must stay within 64 bits.
     glue.waste_divisor = capacity < UINT64_MAX / 2 ? glue.waste_divisor : 0;
     if (berth_blocks_glue(&portfolio->model, glue, &portfolio->random, budget, &blocks)) {
         search =

@@ -5,7 +5,7 @@
 enum {
     // In a long problem, valleys are sought only this far on each side of the last choice.
     FOCUS_RADIUS = 256,
-    MOST_TROUBLE = 256, // at this, all trouble is halved, so that recent overflows count most
+    MOST_TROUBLE = 256, // at this, all trouble is halved, so that recent conflicts count most
     MOST_PARTNERS = 16,
     WORK_PER_CANDIDATE = 20,
     NOISE = BERTH_DOUBLING * 3 / 2,
@@ -41,13 +41,16 @@ void berth_branching_reorder(berth_branching *branching, const berth_model *mode
     }
 }
 
-void berth_branching_note_overflow(berth_branching *branching, const berth_model *model,
-                                   uint32_t section) {
-    if (++branching->trouble[section] == MOST_TROUBLE) {
-        for (uint32_t i = 0; i < model->section_count; ++i) {
-            branching->trouble[i] /= 2;
-        }
+void berth_branching_note_trouble(berth_branching *branching, berth_state *state,
+                                  berth_period span) {
+    bool saturated = false;
+    for (uint32_t section = span.first; section < span.end; ++section) {
+        saturated |= ++branching->trouble[section] == MOST_TROUBLE;
     }
+    for (uint32_t section = 0; saturated && section < state->model->section_count; ++section) {
+        branching->trouble[section] /= 2;
+    }
+    state->work += span.end - span.first;
 }
 
 // Whether the section has the floor of the one before, and some slab joins the two.

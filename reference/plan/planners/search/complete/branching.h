@@ -9,7 +9,7 @@
 #include "plan/planners/search/scores.h"
 
 typedef struct berth_branching {
-    uint32_t *trouble;      // by section: grows with each overflow there
+    uint32_t *trouble;      // by section: grows with each conflict there
     uint64_t *scores;       // by item
     uint64_t *last_offsets; // by item: where it was last placed
     uint32_t focus;         // the section of the last choice
@@ -23,8 +23,9 @@ void berth_branching_clear(berth_branching *branching);
 void berth_branching_reorder(berth_branching *branching, const berth_model *model,
                              berth_order order, berth_random *random);
 
-void berth_branching_note_overflow(berth_branching *branching, const berth_model *model,
-                                   uint32_t section);
+// Draws the search to sections that took part in a conflict.
+void berth_branching_note_trouble(berth_branching *branching, berth_state *state,
+                                  berth_period span);
 
 // Some item must be unplaced.
 uint32_t berth_branching_choose(berth_branching *branching, berth_state *state);

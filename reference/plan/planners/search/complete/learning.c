@@ -136,7 +136,7 @@ static void explain_by_pushes(berth_state *state, const undone *placement, const
 
 // Suppose that all that lies beneath the refuted item lives within its lifetime. Then the two can
 // trade places, which leads to the same conflict. So, of the conflict's items, one that cannot
-// trade must lie beneath it. The next three functions make this argument, which needs solid items.
+// trade must lie beneath it. The next four functions make this argument, which needs solid items.
 
 // How high an item that traded places must have been before, for the conflict to follow.
 static uint64_t needed_before_trade(const berth_state *state, uint32_t other,
@@ -225,7 +225,7 @@ static void lift_refuted(berth_state *state, const undone *placement, const uint
     state->work += 8 * (uint64_t)state->conflict.count;
 }
 
-bool berth_learn(berth_state *state, berth_nogoods *nogoods, const uint32_t *twins) {
+uint32_t berth_learn(berth_state *state, berth_nogoods *nogoods, const uint32_t *twins) {
     while (state->unplaced_count < state->model->item_count) {
         undone last = undo_last_step(state);
         refuted range;
@@ -236,8 +236,8 @@ bool berth_learn(berth_state *state, berth_nogoods *nogoods, const uint32_t *twi
                 berth_nogoods_add(nogoods, state);
             }
             lift_refuted(state, &last, twins, range);
-            return true;
+            return range.item;
         }
     }
-    return false;
+    return BERTH_NONE;
 }

@@ -9,7 +9,7 @@ bool berth_propagate_capacity(berth_state *state, uint64_t bytes);
 
 // Makes one step: places the item at its lowest offset and pushes up what it displaces. If gaps
 // have let the item slip under a placed one that it now runs into, lifts it over that instead.
-void berth_propagate_placement(berth_state *state, uint32_t item);
+void berth_propagate_placement(berth_state *state, uint32_t index);
 
 // Checks the last step. Returns false, with the state's conflict set, if nothing can come of it.
 // `out_section` is then the section that overflowed, or BERTH_NONE.

@@ -5,7 +5,7 @@
 #include "plan/planners/search/complete/restarts.h"
 #include "plan/planners/search/complete/seams.h"
 
-enum { WORK_PER_STEP = 100, SETUP_WORK_PER_ITEM = 100 };
+enum { WORK_PER_STEP = 200, SETUP_WORK_PER_ITEM = 100 };
 
 struct berth_search {
     berth_state state;
@@ -68,10 +68,13 @@ static void advance(berth_search *search) {
     berth_state *state = &search->state;
     if (search->in_conflict) {
         berth_restarts_note_conflict(&search->restarts);
-        if (!berth_learn(state, &search->nogoods, search->twins)) {
+        uint32_t misplaced = berth_learn(state, &search->nogoods, search->twins);
+        if (misplaced == BERTH_NONE) {
             search->refuted = true;
             return;
         }
+        berth_branching_note_trouble(&search->branching, state,
+                                     state->model->items[misplaced].span);
     } else if (!berth_seams_lift(state)) {
         if (berth_restart_is_due(&search->restarts)) {
             berth_restart(&search->restarts, state, &search->branching);
@@ -81,7 +84,8 @@ static void advance(berth_search *search) {
     uint32_t overflowed = BERTH_NONE;
     search->in_conflict = !berth_propagate_step(state, &search->nogoods, &overflowed);
     if (overflowed != BERTH_NONE) {
-        berth_branching_note_overflow(&search->branching, state->model, overflowed);
+        berth_branching_note_trouble(&search->branching, state,
+                                     (berth_period){overflowed, overflowed + 1});
     }
 }
 

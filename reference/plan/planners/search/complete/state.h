@@ -89,7 +89,7 @@ void berth_state_clear(berth_state *state);
 bool berth_state_reserve_step(berth_state *state);
 
 // Starts a step that fixes the item at its lowest offset.
-void berth_state_begin_placement(berth_state *state, uint32_t item);
+void berth_state_begin_placement(berth_state *state, uint32_t index);
 
 // Starts a step that will raise items to `offset`, or to something that follows from it.
 void berth_state_begin_lift(berth_state *state, uint64_t offset);
