@@ -23,4 +23,4 @@ def test_fault_is_caught(conform, script, fault):
     report = conform(target, "--seed", number, "--fail-fast", "--shrink-time", 0, expect=1)
     failure = next(case for case in report["cases"] if case["result"] not in ("pass", "skip"))
     assert failure["result"] == "fail"
-    assert ("Traceback" in failure["message"]) == (fault in ("size-divides", "needs-a-row"))
+    assert ("Error" in failure["message"]) == (fault in ("size-divides", "needs-a-row"))

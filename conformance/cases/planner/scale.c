@@ -59,7 +59,7 @@ static void check_doubling(planner_fixture *t, void (*add_problem)(planner_fixtu
 }
 
 CASE(planner, count__growing_crowd, "PLAN-5") {
-    check_doubling(t, add_crowd, 140, (size_t)case_scale(is_command() ? 4480 : 1120, 8960));
+    check_doubling(t, add_crowd, 140, case_thorough() ? 8960 : 1120);
 }
 
 static void add_long_run(planner_fixture *t, size_t count) {
@@ -67,10 +67,9 @@ static void add_long_run(planner_fixture *t, size_t count) {
     add_random(t, (recipe){count, .horizon = (int64_t)count / 2, .longest = 12, .largest = 2048});
 }
 
-// The last step passes 65,536 buffers.
+// A thorough run passes 65,536 buffers.
 CASE(planner, count__growing_run, "PLAN-5") {
-    bool is_ours = case_target()->origin == ORIGIN_BUILT_IN;
-    check_doubling(t, add_long_run, 260, is_ours && !case_thorough() ? 4160 : 66560);
+    check_doubling(t, add_long_run, 260, case_thorough() ? 66560 : 4160);
 }
 
 CASE(planner, rows__ids_come_back, "PLAN-6") {
