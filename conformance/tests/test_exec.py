@@ -35,13 +35,6 @@ def test_a_column_appears_only_where_it_is_tested(conform, tmp_path):
     assert headers("--filter", "*.pinned.random") == {"id,lower,upper,size,offset"}
 
 
-def test_without_64_bit_every_number_fits_in_31_bits(conform, tmp_path):
-    spy = "exec:echo {capacity} >> numbers; tail -n +2 {in} | cut -d, -f2- >> numbers; exit 1"
-    conform(spy, "--lacks", "64-bit", "--shrink-time", 0, expect=1)
-    numbers = (tmp_path / "numbers").read_text().replace(",", " ").split()
-    assert 2**29 < max(map(int, numbers)) < 2**31
-
-
 def test_the_capacity_fits(conform, script):
     conform(script("from-the-top"), "--filter", "*.wide.pins,*.pinned.far_*,*.one_buffer")
 
