@@ -70,7 +70,7 @@ typedef struct row_text {
     char text[200];
 } row_text;
 
-// "row 3 (64 bytes during [0, 2), at 128)". It names the row as a suspect, too.
+// "row 3 (size 64 during [0, 2), at 128)". It names the row as a suspect, too.
 row_text blame_row(const planner_row *rows, size_t row, const berth_plan_result *plan);
 
 #endif

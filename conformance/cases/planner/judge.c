@@ -73,10 +73,10 @@ row_text blame_row(const planner_row *rows, size_t row, const berth_plan_result 
         (void)snprintf(arena, sizeof arena, " of arena %zu", plan->placements[row].arena);
     }
     row_text described;
-    (void)snprintf(
-        described.text, sizeof described.text,
-        "row %zu (%" PRIu64 " bytes during [%" PRId64 ", %" PRId64 "), at %" PRIu64 "%s)", row,
-        rows[row].size, rows[row].lower, rows[row].upper, plan->placements[row].offset, arena);
+    (void)snprintf(described.text, sizeof described.text,
+                   "row %zu (size %" PRIu64 " during [%" PRId64 ", %" PRId64 "), at %" PRIu64 "%s)",
+                   row, rows[row].size, rows[row].lower, rows[row].upper,
+                   plan->placements[row].offset, arena);
     return described;
 }
 
