@@ -7,4 +7,4 @@ target_sources(berth_objects PRIVATE
 berth_add_unit_test(search_proofs SOURCES tests/test_proofs.c tests/samples.c tests/brute_force.c)
 berth_add_unit_test(search_planners SOURCES tests/test_planners.c tests/samples.c)
 berth_add_unit_test(search_threads SOURCES tests/test_threads.c tests/samples.c LABELS threads)
-berth_add_pytest(search_workloads tests/test_workloads.py)
+berth_add_pytest(search_workloads tests/test_workloads.py LABELS uninstrumented)

@@ -1,6 +1,16 @@
 #include "plan/planners/search/tests/samples.h"
 
+#include <stdlib.h>
+
 #include "core/arithmetic.h"
+
+uint64_t sample_count(uint64_t usual) {
+#if defined(BERTH_SANITIZED) || defined(BERTH_COVERAGE)
+    usual /= 10;
+#endif
+    const char *effort = getenv("BERTH_TEST_EFFORT");
+    return effort ? usual * strtoull(effort, NULL, 10) : usual;
+}
 
 static bool one_in(berth_random *random, uint64_t count) {
     return berth_random_below(random, count) == 0;

@@ -22,6 +22,10 @@ typedef struct sample {
     size_t count;
 } sample;
 
+// How many problems to try, given the usual number. It is a tenth of that in instrumented builds,
+// and BERTH_TEST_EFFORT in the environment multiplies it.
+uint64_t sample_count(uint64_t usual);
+
 // `count` buffers whose sizes add up to `load` at all times, which often cannot be packed in it.
 // They live within [0, count]. Each feature goes to some of them; pins never clash.
 void sample_crowded(sample *made, berth_random *random, size_t count, uint64_t load,

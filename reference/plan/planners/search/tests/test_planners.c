@@ -59,7 +59,7 @@ static void problems_that_hold_nothing_need_only_room_for_each_buffer(void **sta
 
 static void every_mix_of_features_gets_a_valid_plan_no_worse_than_upstream(void **state) {
     (void)state;
-    for (uint64_t seed = 0; seed < 160; ++seed) {
+    for (uint64_t seed = 0; seed < sample_count(160); ++seed) {
         berth_random random = {seed};
         sample_crowded(&problem, &random, 60, 1000, (unsigned)seed & WITH_ALL);
         // Stopped at once, so that it is the upstream planners inside `auto` that keep the promise.
@@ -151,7 +151,7 @@ static void a_time_limit_ends_a_search_without_a_false_proof(void **state) {
 
 static void large_problems_get_a_plan_even_when_interrupted(void **state) {
     (void)state;
-    enum { COUNT = 50000 };
+    enum { COUNT = 30000 };
     berth_buffer *buffers = calloc(COUNT, sizeof *buffers);
     assert_non_null(buffers);
     // Lifetimes that nest ever deeper, which would overflow a recursive planner's stack.

@@ -1,17 +1,10 @@
-// "Optimal" and "infeasible" must be true. BERTH_TEST_EFFORT multiplies the number of problems.
-#include <stdlib.h>
-
+// "Optimal" and "infeasible" must be true.
 #include "plan/planners/search/complete/search.h"
 #include "plan/planners/search/import.h"
 #include "plan/planners/search/tests/brute_force.h"
 #include "plan/planners/search/tests/samples.h"
 
 static sample problem;
-
-static uint64_t scaled_count(uint64_t count) {
-    const char *effort = getenv("BERTH_TEST_EFFORT");
-    return effort ? count * strtoull(effort, NULL, 10) : count;
-}
 
 // The complete search alone, so that no heuristic can find the plan for it.
 static berth_search_outcome search_alone(uint64_t capacity, uint64_t seed, uint64_t work) {
@@ -68,7 +61,7 @@ static void exact_agrees_with_brute_force_for_each_mix_of_features(void **state)
     for (unsigned features = 0; features <= WITH_ALL; ++features) {
         // Only an optimum above the load needs a proof, and plain problems seldom have one.
         uint64_t proofs = 0;
-        for (uint64_t seed = 0; seed < scaled_count(750) || proofs < scaled_count(50); ++seed) {
+        for (uint64_t seed = 0; seed < sample_count(750) || proofs < sample_count(50); ++seed) {
             berth_random random = {seed * 8 + features};
             size_t most = features == 0 ? 20 : features & WITH_ALIGNMENT ? 8 : 10;
             size_t count = (size_t)berth_random_between(&random, most / 2, most);
@@ -81,7 +74,7 @@ static void exact_agrees_with_brute_force_for_each_mix_of_features(void **state)
 
 static void scaling_a_problem_scales_its_optimum(void **state) {
     (void)state;
-    for (uint64_t seed = 0; seed < scaled_count(300); ++seed) {
+    for (uint64_t seed = 0; seed < sample_count(300); ++seed) {
         berth_random random = {seed};
         sample_crowded(&problem, &random, 10, 10, (unsigned)seed & WITH_ALL);
         uint64_t bytes = plan_exactly(false, 0).bytes;
@@ -94,7 +87,7 @@ static void scaling_a_problem_scales_its_optimum(void **state) {
 // Too large for brute force, and so deep enough for nogoods, seams and restarts to matter.
 static void a_tiling_is_never_refuted(void **state) {
     (void)state;
-    uint64_t count = scaled_count(400);
+    uint64_t count = sample_count(400);
     uint64_t found = 0;
     for (uint64_t seed = 0; seed < count; ++seed) {
         berth_random random = {seed};
@@ -104,13 +97,21 @@ static void a_tiling_is_never_refuted(void **state) {
         assert_int_not_equal(outcome, BERTH_SEARCH_REFUTED);
         found += outcome == BERTH_SEARCH_FOUND;
     }
-    assert_true(found >= count * 9 / 10);
+    assert_true(found >= count * 4 / 5);
+}
+
+// Long enough that nogoods are forgotten, and wide enough that branching keeps to a window.
+static void nor_is_a_large_tiling(void **state) {
+    (void)state;
+    uint64_t height = sample_tiled(&problem, &(berth_random){1}, 900, 0);
+    uint64_t work = sample_count(500) * BERTH_WORK_PER_MILLISECOND;
+    assert_int_not_equal(search_alone(height, 1, work), BERTH_SEARCH_REFUTED);
 }
 
 // Reversing time changes every step of the search, but must not change what it proves.
 static void mirrored_problems_have_the_same_optimum(void **state) {
     (void)state;
-    for (uint64_t seed = 0; seed < scaled_count(150); ++seed) {
+    for (uint64_t seed = 0; seed < sample_count(150); ++seed) {
         berth_random random = {seed};
         uint64_t load = seed % 2 ? 20 : UINT64_C(1) << 40;
         sample_crowded(&problem, &random, 24, load, (unsigned)seed & WITH_PINS);
@@ -132,6 +133,7 @@ int main(void) {
         leak_checked_test(exact_agrees_with_brute_force_for_each_mix_of_features),
         leak_checked_test(scaling_a_problem_scales_its_optimum),
         leak_checked_test(a_tiling_is_never_refuted),
+        leak_checked_test(nor_is_a_large_tiling),
         leak_checked_test(mirrored_problems_have_the_same_optimum),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -37,9 +37,7 @@ def test_the_hard_problems_fit(run, shared_dir, planner):
 
 
 @pytest.mark.parametrize("folder", ["workloads/large", "workloads/armnn", "models/expected"])
-def test_real_problems_are_planned_at_their_bounds(run, shared_dir, sanitized, folder):
-    if sanitized and folder == "workloads/large":
-        pytest.skip("too slow under sanitizers")
+def test_real_problems_are_planned_at_their_bounds(run, shared_dir, folder):
     for problem in problems(shared_dir / folder):
         summary = plan(run, problem)
         assert summary["arena_bytes"] == summary["lower_bound"], problem.name
