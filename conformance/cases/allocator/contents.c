@@ -1,5 +1,7 @@
 #include "cases/allocator/contents.h"
 
+#include <stdatomic.h>
+
 enum { CHUNK_SIZE = 8192, SMALL_BLOCK = 16384, END_SIZE = 256, PROBE_SIZE = 64 };
 enum { PROBES_IN_HUGE_BLOCK = 15 };
 
@@ -130,10 +132,13 @@ static void for_each_covered_span(const allocator_fixture *t, const held_block *
 }
 
 void stamp(const allocator_fixture *t, held_block *held, coverage covered) {
-    // The counter's address tells threads apart without making them share anything, which would
-    // order their calls and hide races.
-    static _Thread_local uint64_t stamps_made;
-    held->pattern = berth_mix(berth_mix((uintptr_t)&stamps_made) + ++stamps_made) | 1;
+    // Each thread counts for itself: a shared count would order their calls and hide races.
+    static atomic_uint threads_seen;
+    static _Thread_local uint64_t serial;
+    if (serial == 0) {
+        serial = (uint64_t)atomic_fetch_add_explicit(&threads_seen, 1, memory_order_relaxed) << 40;
+    }
+    held->pattern = berth_mix(++serial) | 1;
     held->covered = covered;
     for_each_covered_span(t, held, write_pattern);
 }

@@ -85,7 +85,7 @@ def test_a_malloc_replacement_calls_itself(run, compile_library):
     ("target", "case", "calls"),
     [
         ("lib:{}/one-class-misaligned.so:defect_", "allocator.alignment.small_blocks", 1),
-        ("lib:{}/free-tags-neighbour.so:defect_", "allocator.contents.orders_of_freeing", 4),
+        ("lib:{}/allocate-writes-neighbour.so:defect_", "allocator.contents.mixed_neighbours", 2),
         ("{}/allocator-left-behind.so", "registry.sequences.random_calls", 2),
     ],
 )
