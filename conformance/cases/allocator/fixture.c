@@ -132,8 +132,8 @@ static const char *find_misdescription(const allocator_fixture *t, request asked
     if (direct && block->fd == BERTH_NO_FD && block->address != (uintptr_t)block->host) {
         return "a block whose address is not its pointer";
     }
-    uint64_t address_limit = block->host ? UINTPTR_MAX : UINT64_MAX;
-    if (!berth_range_fits(block->address, block->size, address_limit)) {
+    if (!berth_range_fits(block->address, block->size, UINT64_MAX) ||
+        (block->host && !berth_range_fits((uintptr_t)block->host, block->size, UINTPTR_MAX))) {
         return "a block that runs past the end of the address space";
     }
     return NULL;
