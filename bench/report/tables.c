@@ -79,6 +79,10 @@ text_list tables_describe_setup(const result_set *results) {
     if (cpu_count > 0) {
         text_list_add_format(&lines, "Machine: %lld x %s", cpu_count, cpu ? cpu : "CPU");
     }
+    const json_t *load = json_array_get(json_object_get(results->context, "load_avg"), 0);
+    if (json_is_number(load)) {
+        text_list_add_format(&lines, "Load average: %.1f", json_number_value(load));
+    }
     for (size_t i = 0; i < results->count && lines.count < MOST_LINES; i++) {
         const result_row *row = results->items[i];
         if (row->device_name && row->device_type) {
