@@ -8,8 +8,8 @@
 #include "commands.h"
 #include "core/arithmetic.h"
 #include "core/fail.h"
-#include "core/random.h"
 #include "results/machine.h"
+#include "suites/heap_state.h"
 #include "suites/protocol.h"
 #include "suites/subject.h"
 #include "support/options.h"
@@ -42,6 +42,7 @@ static void send_text(const worker_state *state, const char *text) {
 static void answer(worker_state *state, worker_step step) {
     static char text[WORKER_PACKET_SIZE];
     FILE *stream = program_require(fmemopen(text, sizeof text - 1, "w"));
+    setbuf(stream, NULL); // a buffer from the heap would disturb the state that it is put in
     json_writer writer = {.stream = stream};
     json_begin_row(&writer, NULL);
     berth_error error = {0};
@@ -67,24 +68,6 @@ static berth_status list(worker_state *state, json_writer *reply, berth_error *e
     return subject_list(state->arguments->items[1], reply, error);
 }
 
-// What the C library's heap does next depends on its free chunks, and those on such things as the
-// length of a plugin's path. That could favour one side of a comparison in every repetition, so it
-// is drowned in chunks of random sizes, of which a random half are freed.
-static void stir_heap(uint64_t seed) {
-    enum { CHUNK_COUNT = 512, LARGEST_CHUNK = 1024 };
-    static void *volatile chunks[CHUNK_COUNT];
-    berth_random random = {.state = seed};
-    for (size_t i = 0; i < CHUNK_COUNT; i++) {
-        uint64_t limit = LARGEST_CHUNK >> berth_random_below(&random, 6);
-        chunks[i] = malloc(berth_random_between(&random, 1, limit));
-    }
-    for (size_t i = 0; i < CHUNK_COUNT; i++) {
-        if (berth_random_below(&random, 2)) {
-            free(chunks[i]);
-        }
-    }
-}
-
 static berth_status get_ready(worker_state *state, json_writer *reply, berth_error *error) {
     static const suite *const suites[] = {&plan_suite, &alloc_suite, &run_suite, &edge_suite,
                                           &map_suite};
@@ -96,7 +79,7 @@ static berth_status get_ready(worker_state *state, json_writer *reply, berth_err
         return BERTH_FAIL(error, BERTH_UNSUPPORTED, "this build has no suite '%s'", name);
     }
     BERTH_TRY(subject_open(&state->targets, &state->opened, error));
-    stir_heap(state->seed);
+    heap_state_set(state->seed);
     if (state->which) {
         BERTH_TRY(state->which->prepare(&state->opened, &state->row, error));
     }
