@@ -160,10 +160,25 @@ static size_t next_filled(const berth_csv_scanner *scanner, size_t position) {
     return position;
 }
 
-// An empty row, a comment, or the fence of a table that was copied from Markdown.
-static bool holds_no_buffer(const berth_csv_scanner *scanner) {
+// An id may begin with '#' too, so a remark is told by having no number where a buffer has them.
+// A row of a spreadsheet's errors, such as #REF!, is no remark.
+static bool is_remark(reader *self) {
+    if (*berth_csv_cell(&self->scanner, 0) != '#' || *berth_csv_cell(&self->scanner, 1) == '#') {
+        return false;
+    }
+    for (berth_column column = BERTH_COLUMN_LOWER; column <= BERTH_COLUMN_SIZE; ++column) {
+        int64_t number = 0;
+        if (berth_csv_parse_signed(cell(self, column), &number, NULL) == BERTH_OK) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// An empty row, or the fence of a table that was copied from Markdown.
+static bool is_blank(const berth_csv_scanner *scanner) {
     const char *first = berth_csv_cell(scanner, 0);
-    return (!*first || *first == '#' || strncmp(first, "```", 3) == 0) &&
+    return (!*first || strncmp(first, "```", 3) == 0) &&
            next_filled(scanner, 1) == scanner->cell_count;
 }
 
@@ -184,7 +199,7 @@ static berth_status read_table(reader *self, berth_error *error) {
     BERTH_TRY(berth_csv_find_header(scanner, &self->header, error));
     while (scanner->at < scanner->end) {
         BERTH_TRY(berth_csv_scan(scanner, error));
-        if (holds_no_buffer(scanner)) {
+        if (is_blank(scanner) || is_remark(self)) {
             continue;
         }
         BERTH_TRY(check_width(self, error));
