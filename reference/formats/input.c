@@ -24,16 +24,26 @@ static bool has_extension(const char *path, const char *extension) {
     return dot && strcasecmp(dot, extension) == 0;
 }
 
-static berth_status read_text(const berth_source *source, const berth_read_options *options,
-                              berth_input *out_input, berth_error *error) {
+static bool is_named_as_flatbuffer(const char *path) {
+    return has_extension(path, ".tflite") || has_extension(path, ".circle");
+}
+
+static berth_status read_text(const char *path, const berth_source *source,
+                              const berth_read_options *options, berth_input *out_input,
+                              berth_error *error) {
     if (begins_with(source, "version https://git-lfs")) {
         return BERTH_FAIL(error, BERTH_INVALID_ARGUMENT,
                           "this is a Git LFS pointer; fetch the file with `git lfs pull`");
     }
-    if (berth_json_is_object(source->data, source->size)) {
-        return berth_json_read(source->data, source->size, options, out_input, error);
+    berth_status status =
+        berth_json_is_object(source->data, source->size)
+            ? berth_json_read(source->data, source->size, options, out_input, error)
+            : berth_csv_read(source->data, source->size, options, out_input, error);
+    // A failed download leaves an error page under the model's name.
+    if (source->size > 0 && (is_named_as_flatbuffer(path) || has_extension(path, ".onnx"))) {
+        return berth_error_locate(error, status, "this is text, not a model; read as a table");
     }
-    return berth_csv_read(source->data, source->size, options, out_input, error);
+    return status;
 }
 
 // Content decides. The extension only says which reader explains a file that is damaged.
@@ -44,7 +54,7 @@ static berth_status read_source(const char *path, const berth_source *source,
         return berth_tflite_read(source->data, source->size, options, out_input, error);
     }
     if (berth_text_is_plausible(source->data, source->size)) {
-        return read_text(source, options, out_input, error);
+        return read_text(path, source, options, out_input, error);
     }
     if (source->data[0] == ONNX_FIRST_BYTE || has_extension(path, ".onnx")) {
         if (!source->mapped) {
@@ -52,7 +62,7 @@ static berth_status read_source(const char *path, const berth_source *source,
         }
         return berth_onnx_read(path, source->size, options, out_input, error);
     }
-    if (has_extension(path, ".tflite") || has_extension(path, ".circle")) {
+    if (is_named_as_flatbuffer(path)) {
         return berth_tflite_read(source->data, source->size, options, out_input, error);
     }
     return BERTH_FAIL(error, BERTH_INVALID_ARGUMENT,

@@ -250,4 +250,6 @@ def test_damaged_files_say_so(refusal):
     assert "identifier TFL3 or CIR0 is missing" in refusal(bytes(8) + data[8:], name="m.tflite")
     assert "not a CSV or JSON table" in refusal(bytes(8) + data[8:])
     assert "save a workbook as CSV" in refusal(b"PK\3\4" + bytes(40), name="book.xlsx")
+    for name in ("m.tflite", "m.circle", "m.onnx"):
+        assert "this is text, not a model" in refusal(b"<!DOCTYPE html>", name=name)
     assert "git lfs pull" in refusal(b"version https://git-lfs.github.com/spec/v1\n")
