@@ -140,8 +140,13 @@ static int inspect(const job *work, inspection *self) {
     }
     give_verdict(self);
     self->seconds = berth_clock_seconds() - started_at;
-    bool whole = self->fault_count == 0 && self->unplaced_count == 0;
-    if (!outputs_write(&asked->outputs, &self->report, whole ? WRITE_ALL : WRITE_PICTURES)) {
+    bool valid = self->fault_count == 0;
+    if (valid && self->unplaced_count > 0 && !outputs_are_pictures(&asked->outputs)) {
+        return program_fail("%s leaves tensors to be planned at run time, so only pictures can be "
+                            "written; without --check, berth-plan places those too",
+                            self->report.title);
+    }
+    if (!outputs_write(&asked->outputs, &self->report, valid ? WRITE_ALL : WRITE_PICTURES)) {
         return EXIT_CANNOT_RUN;
     }
     if (asked->json) {
@@ -149,7 +154,7 @@ static int inspect(const job *work, inspection *self) {
     } else {
         print_text(self, capacity);
     }
-    return self->fault_count == 0 ? EXIT_YES : EXIT_NO;
+    return valid ? EXIT_YES : EXIT_NO;
 }
 
 int job_check(const job *self) {

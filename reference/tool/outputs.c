@@ -89,12 +89,25 @@ static berth_status produce(FILE *stream, const void *context, berth_error *erro
     }
 }
 
+static bool is_in_scope(const char *path, output_scope scope) {
+    output_kind kind = kind_of(path);
+    return scope >= (kind == SVG || kind == HTML ? WRITE_PICTURES : WRITE_ALL);
+}
+
+bool outputs_are_pictures(const text_list *paths) {
+    for (size_t i = 0; i < paths->count; ++i) {
+        if (!is_in_scope(paths->items[i], WRITE_PICTURES)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool outputs_write(const text_list *paths, const berth_report *report, output_scope scope) {
     for (size_t i = 0; i < paths->count; ++i) {
         output file = {paths->items[i], report};
-        output_kind kind = kind_of(file.path);
         berth_error error;
-        if (scope < (kind == SVG || kind == HTML ? WRITE_PICTURES : WRITE_ALL)) {
+        if (!is_in_scope(file.path, scope)) {
             program_warn("%s was not written: there is no whole, valid plan that fits", file.path);
         } else if (file_write(file.path, produce, &file, &error) != BERTH_OK) {
             program_fail("%s", error.message);

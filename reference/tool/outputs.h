@@ -11,6 +11,8 @@ berth_status outputs_check_paths(const text_list *paths, berth_error *error);
 berth_status outputs_check_kinds(const text_list *paths, const berth_report *report,
                                  berth_error *error);
 
+bool outputs_are_pictures(const text_list *paths);
+
 // How much of a plan there is to write. An output that is left out is named on standard error.
 typedef enum output_scope { WRITE_NOTHING, WRITE_PICTURES, WRITE_ALL } output_scope;
 

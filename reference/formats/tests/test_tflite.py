@@ -101,6 +101,14 @@ def test_embedded_offsets_are_pins(plan, run):
     assert plan(data, "--ignore-pins").summary["arena_bytes"] == 32
 
 
+def test_a_checked_plan_with_holes_is_only_drawn(run, refusal, tmp_path):
+    data = flatbuffer(model(chain(16, 16, 16), offsets=[160, -1, 64]))
+    assert "only pictures" in refusal(data, "--check", "--output", "plan.h")
+    assert not (tmp_path / "plan.h").exists()
+    run("berth-plan", "input", "--check", "--output", "plan.svg")
+    assert (tmp_path / "plan.svg").exists()
+
+
 def test_a_pinned_variable_holds_its_place_throughout(plan):
     graph = chain(16, 16, 16)
     graph[0].append(tensor(32, variable=True))
