@@ -188,12 +188,6 @@ berth_status berth_problem_align(const berth_problem *problem, uint64_t alignmen
     return BERTH_OK;
 }
 
-void berth_problem_unpin(berth_problem *problem) {
-    for (size_t i = 0; i < problem->names.count; ++i) {
-        problem->entries[i].buffer.pinned = false;
-    }
-}
-
 size_t berth_problem_count(const berth_problem *problem) {
     return problem->names.count;
 }

@@ -103,8 +103,6 @@ static void an_alias_keeps_its_outermost_base_alive(void **state) {
     }
     assert_fails(berth_problem_add_alias(problem, "x", &bad[0].buffer, 9, 0, &test_error),
                  BERTH_NOT_FOUND, "number 9");
-    berth_problem_unpin(problem);
-    assert_false(berth_problem_buffer(problem, 0).pinned);
     berth_problem_destroy(problem);
 }
 

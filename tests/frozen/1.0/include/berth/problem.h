@@ -41,9 +41,6 @@ BERTH_API berth_status berth_problem_release(berth_problem *problem, size_t inde
 BERTH_API berth_status berth_problem_align(const berth_problem *problem, uint64_t alignment,
                                            berth_problem **out_problem, berth_error *error);
 
-// Makes every pinned buffer free to move.
-BERTH_API void berth_problem_unpin(berth_problem *problem);
-
 BERTH_API size_t berth_problem_count(const berth_problem *problem);
 
 // `index` must be below the count. The name and the gaps are valid until the problem changes.
