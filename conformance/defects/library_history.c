@@ -110,6 +110,40 @@ static int count_bytes_in_32_bits(void **out_pointer, size_t alignment, size_t s
 LIBRARY_DEFECT(byte_count_wraps, count_bytes_in_32_bits, free_and_forget, .breaks = "ALLOC-11",
                .fault = "Blocks overlap once 4 GiB have passed through.")
 
+// ---- Another path under pressure ----
+
+static _Atomic uint64_t live_bytes;
+
+static int allocate_with_fallback(bool pressed, void **out_pointer, size_t alignment, size_t size) {
+    size_t shift = pressed && size < 4 * KIB && alignment > 16 ? 16 : 0;
+    int code = heap_allocate_shifted(out_pointer, alignment, size, shift);
+    live_bytes += code == 0 ? size : 0;
+    live_blocks += code == 0;
+    return code;
+}
+
+static void free_with_fallback(void *pointer) {
+    live_bytes -= pointer ? heap_header(pointer).size : 0;
+    live_blocks -= pointer != NULL;
+    heap_free(pointer);
+}
+
+static int fall_back_over_budget(void **out_pointer, size_t alignment, size_t size) {
+    return allocate_with_fallback(live_bytes > GIB, out_pointer, alignment, size);
+}
+
+LIBRARY_DEFECT(misaligned_over_budget, fall_back_over_budget, free_with_fallback,
+               .breaks = "ALLOC-10",
+               .fault = "With over 1 GiB live, small blocks are aligned to 16 at best.")
+
+static int fall_back_when_crowded(void **out_pointer, size_t alignment, size_t size) {
+    return allocate_with_fallback(live_blocks > 30000, out_pointer, alignment, size);
+}
+
+LIBRARY_DEFECT(misaligned_when_crowded, fall_back_when_crowded, free_with_fallback,
+               .breaks = "ALLOC-11",
+               .fault = "With over 30,000 blocks live, small ones are aligned to 16 at best.")
+
 // ---- Leaks ----
 
 static void keep_one_class(void *pointer) {

@@ -34,6 +34,8 @@ CASE(allocator, long_runs__many_live_blocks, "ALLOC-11") {
     for (uint64_t slot = 0; slot < count; slot += 7) {
         add_request(&calls, CALL_ALLOCATE, slot, size, usable_alignment(t, 16));
     }
+    // A full table may also send other kinds of request down another path.
+    add_churn(&calls, t, (churn){effort(t, 1000), 32, 256 * KIB, 64 * KIB});
     run_sequence(t, &calls);
 }
 

@@ -241,6 +241,21 @@ CASE(allocator, huge__many_gigabytes_live, "ALLOC-10") {
     run_sequence(t, &calls);
 }
 
+// An allocator that holds much memory may serve ordinary requests by another path.
+CASE(allocator, huge__ordinary_requests_beside_gigabytes, "ALLOC-10") {
+    static const uint64_t ballast[] = {300 * MIB, GIB, 3 * GIB};
+    enum { SLOTS = 32 };
+    needs_huge_blocks();
+    sequence calls = {0};
+    // A device might commit all of it.
+    size_t count = t->costly && !case_thorough() ? 1 : BERTH_COUNT_OF(ballast);
+    for (size_t i = 0; i < count; ++i) {
+        add_request(&calls, CALL_ALLOCATE, SLOTS + i, ballast[i], usable_alignment(t, 64));
+        add_churn(&calls, t, (churn){effort(t, 1000), SLOTS, 256 * KIB, 64 * KIB});
+    }
+    run_sequence(t, &calls);
+}
+
 static bool system_would_grant(uint64_t size) {
     void *mapping = (size_t)size != size ? MAP_FAILED
                                          : mmap(NULL, (size_t)size, PROT_READ | PROT_WRITE,
