@@ -183,6 +183,29 @@ static void keep_a_few(void *pointer) {
 LIBRARY_DEFECT(rare_leak, heap_allocate, keep_a_few, .breaks = "ALLOC-12",
                .fault = "One free in 997 is lost.")
 
+enum { EXACTLY_CACHED = 256 * KIB };
+static _Atomic(void *) cached_by_size[EXACTLY_CACHED + 1];
+
+static int reuse_exact_size(void **out_pointer, size_t alignment, size_t size) {
+    void *cached = size <= EXACTLY_CACHED ? atomic_exchange(&cached_by_size[size], NULL) : NULL;
+    if (cached && heap_header(cached).alignment == alignment) {
+        *out_pointer = cached;
+        return 0;
+    }
+    heap_free(cached);
+    return heap_allocate(out_pointer, alignment, size);
+}
+
+static void cache_by_size(void *pointer) {
+    if (pointer && heap_header(pointer).size <= EXACTLY_CACHED) {
+        pointer = atomic_exchange(&cached_by_size[heap_header(pointer).size], pointer);
+    }
+    heap_free(pointer);
+}
+
+LIBRARY_DEFECT(medium_sizes_grow, reuse_exact_size, cache_by_size, .breaks = "ALLOC-12",
+               .fault = "A freed block of up to 256 KiB is kept for a request of its exact size.")
+
 static void unmap_all_but_guard(void *pointer) {
     if (pointer) {
         block_header header = heap_header(pointer);

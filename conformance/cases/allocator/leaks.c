@@ -149,9 +149,8 @@ CASE(allocator, steady__refused_requests, "ALLOC-12") {
     expect_steady(t, "requests that are refused", effort(t, 64), be_refused, NULL);
 }
 
-// A cache that serves only an exact size grows with every new shape.
-CASE(allocator, steady__changing_sizes, "ALLOC-12") {
-    const uint64_t largest = assured_size(t, t->costly ? 2 * MIB : 8 * MIB, 2);
+// One block at a time, of ever new sizes from half of `largest` upwards.
+static void expect_reuse_across_sizes(const allocator_fixture *t, uint64_t largest) {
     // One size first fills any quarantine, so that what grows afterwards is due to the changes.
     workload *work = new_workload(1);
     for (int i = 0; i < 8; ++i) {
@@ -159,21 +158,39 @@ CASE(allocator, steady__changing_sizes, "ALLOC-12") {
     }
     expect_steady(t, "blocks of one size", 1, allocate_and_free, work);
 
+    // Keeping every block would take at least twice what is allowed.
+    const uint64_t allowed = berth_max(192 * largest, 256 * MIB);
+    const uint64_t steps = t->costly ? 512 : 3 * allowed / berth_max(largest, 64 * KIB);
     footprint before = measure_footprint(t);
-    const uint64_t steps = 512;
     for (uint64_t step = 0; step < steps; ++step) {
         held_block held = hold(t, largest / 2 + largest / 2 * step / steps, 64);
         let_go(t, &held);
     }
     footprint after = measure_footprint(t);
-    // Keeping every block would take 384 times the largest.
-    const uint64_t allowed = berth_max(192 * largest, 256 * MIB);
-    static const gauge judged[] = {GAUGE_MAPPED, GAUGE_HELD};
-    for (size_t i = 0; i < BERTH_COUNT_OF(judged); ++i) {
+    // Address space that is only reserved, as for each new size class, is no growth.
+    bool touched =
+        t->costly || after.gauges[GAUGE_RESIDENT] > before.gauges[GAUGE_RESIDENT] + steps * KIB;
+    static const gauge judged[] = {GAUGE_HELD, GAUGE_MAPPED};
+    for (size_t i = 0; i < (touched ? BERTH_COUNT_OF(judged) : 1); ++i) {
         EXPECT(after.gauges[judged[i]] <= before.gauges[judged[i]] + allowed,
                "memory grew by %" PRIu64 " bytes over %" PRIu64 " different sizes, with one block "
                "of at most %" PRIu64 " bytes live at a time",
                after.gauges[judged[i]] - before.gauges[judged[i]], steps, largest);
+    }
+}
+
+// A cache that serves only an exact size grows with every new shape.
+CASE(allocator, steady__changing_sizes, "ALLOC-12") {
+    expect_reuse_across_sizes(t, assured_size(t, t->costly ? 2 * MIB : 8 * MIB, 2));
+}
+
+// Such a cache often leaves the largest blocks to the system.
+CASE(allocator, steady__changing_medium_sizes, "ALLOC-12") {
+    if (t->costly) {
+        case_skip("it takes thousands of calls, and each might reach a driver");
+    }
+    for (uint64_t largest = 64 * KIB; largest <= MIB; largest *= 4) {
+        expect_reuse_across_sizes(t, assured_size(t, largest, 2));
     }
 }
 
