@@ -147,6 +147,13 @@ SPOILER(plan_seeded_by_the_clock, .breaks = "PLAN-12",
     order_twins_by((uint64_t)time(NULL), request, result);
 }
 
+SPOILER(large_plan_nondeterministic, .breaks = "PLAN-12",
+        .fault = "Above 300 buffers, ties fall differently in each process.") {
+    if (request->buffer_count > 300) {
+        order_twins_by((uint64_t)getpid(), request, result);
+    }
+}
+
 SPOILER(bound_is_own_plan, .breaks = "PLAN-17",
         .fault = "A greedy plan's size is reported as a proved bound.") {
     result->proved_bound = result->arena_sizes[0];

@@ -4,9 +4,10 @@
 #include <unistd.h>
 
 #include "cases/planner/fixture.h"
+#include "core/clock.h"
 #include "support/child.h"
 
-enum { MOST_ROWS = 400 };
+enum { MOST_ROWS = 1200 };
 
 // One process's question and its answer.
 typedef struct errand {
@@ -58,7 +59,7 @@ static int do_nothing(void *argument) {
     return EXIT_SUCCESS;
 }
 
-// Otherwise the numbers of the planner's processes could all be even.
+// Otherwise the numbers of the planner's processes could all leave one remainder.
 static void use_up_a_process_number(void) {
     child_result result;
     REQUIRE_OK(child_run(&(child_options){.function = do_nothing}, &result, &case_error));
@@ -106,7 +107,7 @@ static void test_processes(planner_fixture *t, const planner_row *rows, size_t c
         if (waits_a_second) {
             usleep(1050 * 1000);
         }
-        if (later.number % 2) {
+        for (size_t spare = later.number % 4; spare > 0; --spare) {
             use_up_a_process_number();
         }
         send_errand(&later);
@@ -132,15 +133,25 @@ CASE_WITH(planner, determinism__ties_in_other_processes, "PLAN-12", .bare = true
 
 CASE_WITH(planner, determinism__large_problem_in_other_processes, "PLAN-12", .bare = true,
           .apart = run_errand) {
-    begin(t, rounds(4, 2));
-    add_random(t, (recipe){200, 60, 20, .largest = 1 << 20});
-    add_random(t, (recipe){160, 20, 15, .largest = 4096, .unit = 1024});
+    begin(t, rounds(10, 2));
+    add_ties(t);
+    add_random(t, (recipe){160, 60, 20, .largest = 1 << 20});
+    add_random(t, (recipe){140, 20, 15, .largest = 4096, .unit = 1024});
+    double start = berth_clock_seconds();
     check_with(t, test_processes);
+    // A planner may change its method for larger problems. Conformance sets no speed, so these
+    // are for one that would still be quick if its time were cubic.
+    if ((berth_clock_seconds() - start) / (double)process_count < 0.15) {
+        process_count = rounds(4, 2);
+        add_ties(t);
+        add_random(t, (recipe){1100, 500, 8, .largest = 4096, .unit = 1024});
+        check_with(t, test_processes);
+    }
 }
 
 CASE_WITH(planner, determinism__constraints_in_other_processes, "PLAN-12", .bare = true,
           .apart = run_errand) {
-    begin(t, rounds(4, 2));
+    begin(t, rounds(8, 2));
     add_ties(t);
     if (claims(t, FEATURE_ALIGNMENT)) {
         align_at_random(t, 0, 64);
