@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <link.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "core/arithmetic.h"
 #include "core/fail.h"
@@ -65,12 +66,23 @@ static berth_status find_own_function(void *handle, const struct link_map *loade
     return status;
 }
 
+// The dynamic linker does not look in the current folder, where a library that was just built is.
+static void *open_library(const char *name, int flags) {
+    void *handle = dlopen(name, flags);
+    if (!handle && !strchr(name, '/') && access(name, F_OK) == 0) {
+        char *path = text_format("./%s", name);
+        handle = dlopen(path, flags);
+        free(path);
+    }
+    return handle;
+}
+
 static berth_status load(const char *name, const char *prefix, library *out_library,
                          berth_error *error) {
     if (*name == '\0') {
         return BERTH_FAIL(error, BERTH_INVALID_ARGUMENT, "lib: needs the name of a library");
     }
-    void *handle = dlopen(name, load_flags(prefix));
+    void *handle = open_library(name, load_flags(prefix));
     struct link_map *loaded = NULL;
     if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, &loaded) != 0) {
         return BERTH_FAIL(error, BERTH_NOT_FOUND, "cannot load %s: %s", name, dlerror());

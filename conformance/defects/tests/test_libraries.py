@@ -76,6 +76,11 @@ def test_a_library_must_export_both_functions_itself(run, compile_library):
     assert "does not export my_posix_memalign" in refused.stderr
 
 
+def test_a_library_is_found_in_the_current_folder(run, compile_library):
+    compile_library(MALLOC_REPLACEMENT, name="libmine.so")
+    run("berth-conform", "lib:libmine.so", "--filter", "allocator.zero_size.null_pointer")
+
+
 def test_a_malloc_replacement_calls_itself(run, compile_library):
     library = compile_library(MALLOC_REPLACEMENT, name="a:b.so")
     run("berth-conform", f"lib:{library}", "--filter", "allocator.zero_size.null_pointer")
