@@ -69,6 +69,20 @@ static void match_waivers(const waiver_list *waivers, run *plan) {
     }
 }
 
+// Among several filters, a misspelt one would otherwise go unnoticed in a run that passes.
+static void warn_of_idle_filters(const run *plan) {
+    for (size_t f = 0; f < plan->filters.count; ++f) {
+        bool used = false;
+        for (size_t i = 0; i < plan->count && !used; ++i) {
+            used = select_matches(plan->filters.items[f], &plan->results[i]) ||
+                   plan->results[i].target->kind == TARGET_UNLOADED;
+        }
+        if (!used) {
+            program_warn("no case of these targets matches '%s'", plan->filters.items[f]);
+        }
+    }
+}
+
 static berth_status choose_cases(conformance *self, berth_error *error) {
     const request *asked = &self->asked;
     if (asked->waivers_path) {
@@ -96,6 +110,7 @@ static berth_status choose_cases(conformance *self, berth_error *error) {
                           "shows the cases",
                           self->plan.filters.count ? self->plan.filters.items[0] : "*");
     }
+    warn_of_idle_filters(&self->plan);
     match_waivers(&self->waivers, &self->plan);
     select_shard(&self->plan);
     return BERTH_OK;

@@ -60,6 +60,11 @@ def test_what_cannot_run_exits_2(run, arguments, message):
     assert finished.stdout == ""
 
 
+def test_a_filter_that_matches_nothing_is_named(run):
+    finished = run("berth-conform", "wic", *ONE_CASE, "--filter", "planer.*")
+    assert finished.stderr == "berth-conform: no case of these targets matches 'planer.*'\n"
+
+
 def test_each_form_of_target(conform, unruly, tmp_path):
     shutil.copy(unruly, tmp_path / "a #b's.so")
     targets = ["FirstFit", "pool+host", "malloc", "a #b's.so", f"{unruly}#second", "first-fit"]
