@@ -128,6 +128,9 @@ static int check(const request *asked, const char *shard, bool has_timeout, run 
     if (asked->replay_path && (asked->arguments.count == 0 || plan->filters.count > 0)) {
         return options_fail("--replay needs a target, and chooses the case itself");
     }
+    if (asked->json_path && asked->junit_path && strcmp(asked->json_path, asked->junit_path) == 0) {
+        return options_fail("--json and --junit need different files");
+    }
     if (asked->list && asked->junit_path) {
         return options_fail("--list runs nothing, so there is nothing for --junit");
     }

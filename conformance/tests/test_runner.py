@@ -49,6 +49,7 @@ def test_help_and_version(run):
         (["wic", "--setting", "gpu"], "KEY=VALUE"),
         (["wic", "--seed", str(2**63)], "seed"),
         (["wic", "--json", "no/folder/report.json"], "no/folder"),
+        (["wic", "--json", "report", "--junit", "report"], "different files"),
         (["wic", "--waivers", "absent.txt"], "absent.txt"),
         (["--replay", "saved.replay"], "needs a target"),
         (["--merge"], "reports"),
