@@ -42,13 +42,17 @@ static const char epilogue[] =
     "\n"
     "exit status: 0 conformant, 1 not conformant, 2 could not run or nothing was tested";
 
-// Replaces each item of `list` by its parts between commas.
+// Replaces each item of `list` by its parts between commas. Empty parts are dropped, so that a
+// script can pass a variable that may be empty.
 static void split_at_commas(text_list *list) {
     text_list parts = {0};
     for (size_t i = 0; i < list->count; ++i) {
         for (char *rest = list->items[i]; rest;) {
             rest += strspn(rest, " ");
-            text_list_add(&parts, strsep(&rest, ","));
+            const char *part = strsep(&rest, ",");
+            if (*part != '\0') {
+                text_list_add(&parts, part);
+            }
         }
     }
     text_list_clear(list);

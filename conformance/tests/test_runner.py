@@ -66,6 +66,11 @@ def test_a_filter_that_matches_nothing_is_named(run):
     assert finished.stderr == "berth-conform: no case of these targets matches 'planer.*'\n"
 
 
+@pytest.mark.parametrize(("text", "withdrawn"), [("", []), ("pinned,", ["pinned"])])
+def test_empty_parts_of_a_list_are_ignored(conform, text, withdrawn):
+    assert conform("wic", *ONE_CASE, "--lacks", text)["lacks"] == withdrawn
+
+
 def test_each_form_of_target(conform, unruly, tmp_path):
     shutil.copy(unruly, tmp_path / "a #b's.so")
     targets = ["FirstFit", "pool+host", "malloc", "a #b's.so", f"{unruly}#second", "first-fit"]
