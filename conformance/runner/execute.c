@@ -20,19 +20,33 @@ enum {
 static const size_t record_size = sizeof(case_record) + RECORD_MAX_CELLS * sizeof(uint64_t);
 
 typedef struct job {
+    size_t number;
     result *result;
     case_launch launch;
 } job;
 
+// Each job's record is mapped once and used again. With a mapping for every case, an emulator's
+// page tables grow until forking takes longer than the cases.
+static berth_status fresh_record(size_t job_number, case_record **out_record, berth_error *error) {
+    static case_record *records[MOST_JOBS];
+    if (!records[job_number]) {
+        void *memory = mmap(NULL, record_size, PROT_READ | PROT_WRITE,
+                            MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (memory == MAP_FAILED) {
+            return BERTH_FAIL(error, BERTH_SYSTEM_ERROR, "cannot share memory with a case: %s",
+                              strerror(errno));
+        }
+        records[job_number] = memory;
+    }
+    *out_record = memset(records[job_number], 0, sizeof(case_record));
+    return BERTH_OK;
+}
+
 static berth_status start_job(const run *plan, const result *original, const saved_input *input,
                               double timeout_seconds, job *slot, child **out_child,
                               berth_error *error) {
-    case_record *record = mmap(NULL, record_size, PROT_READ | PROT_WRITE,
-                               MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (record == MAP_FAILED) {
-        return BERTH_FAIL(error, BERTH_SYSTEM_ERROR, "cannot share memory with a case: %s",
-                          strerror(errno));
-    }
+    case_record *record = NULL;
+    BERTH_TRY(fresh_record(slot->number, &record, error));
     slot->launch = (case_launch){
         .definition = original->definition,
         .id = original->id,
@@ -47,11 +61,7 @@ static berth_status start_job(const run *plan, const result *original, const sav
     };
     child_options options = {
         .function = case_main, .argument = &slot->launch, .timeout_seconds = timeout_seconds};
-    berth_status status = child_start(&options, out_child, error);
-    if (status != BERTH_OK) {
-        munmap(record, record_size);
-    }
-    return status;
+    return child_start(&options, out_child, error);
 }
 
 static void keep_input(case_record *record, result *into) {
@@ -101,7 +111,6 @@ static void finish_job(job *slot, child_result *ending) {
         into->output =
             length ? text_copy(ending->output + length - berth_min(length, OUTPUT_TAIL)) : NULL;
     }
-    munmap(record, record_size);
     child_result_clear(ending);
 }
 
@@ -141,7 +150,7 @@ berth_status execute_all(run *plan, size_t jobs, const saved_input *replay, bert
     while (finished < wanted && status == BERTH_OK) {
         for (size_t i = 0; i < jobs && started < wanted && status == BERTH_OK; ++i) {
             if (!children[i]) {
-                slots[i].result = &plan->results[started];
+                slots[i] = (job){.number = i, .result = &plan->results[started]};
                 status = start_job(plan, slots[i].result, replay, timeout_for(plan, started),
                                    &slots[i], &children[i], error);
                 started += status == BERTH_OK;

@@ -4,6 +4,8 @@
 
 #include "runner/run.h"
 
+enum { MOST_JOBS = 256 };
+
 // Fills in every result, running at most `jobs` cases at a time. With `replay`, each gets that
 // input. It fails only if no process can be started.
 berth_status execute_all(run *plan, size_t jobs, const saved_input *replay, berth_error *error);

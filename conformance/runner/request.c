@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
+#include "runner/execute.h"
 #include "support/options.h"
 #include "support/program.h"
 
@@ -11,7 +12,6 @@ enum {
     BASIC_ALIGNMENT = 16,
     // More would break the promise that a default run needs under 1 GiB.
     MOST_DEFAULT_JOBS = 4,
-    MOST_JOBS = 256,
     USUAL_SHRINK_SECONDS = 5,
     THOROUGH_SHRINK_SECONDS = 50,
 };
