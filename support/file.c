@@ -118,7 +118,15 @@ static bool is_standard_output(const struct stat *file) {
            output.st_ino == file->st_ino;
 }
 
+bool file_names_standard_output(const char *path) {
+    return path && (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0);
+}
+
 static int find_destination(const char *path, destination *place) {
+    if (file_names_standard_output(path)) {
+        place->kind = TO_STANDARD_OUTPUT;
+        return 0;
+    }
     struct stat file;
     if (stat(path, &file) != 0) {
         if (errno != ENOENT || !*path || path[strlen(path) - 1] == '/') {

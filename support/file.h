@@ -9,6 +9,9 @@
 berth_status file_read(const char *path, uint64_t size_limit, char **out_data, size_t *out_size,
                        berth_error *error);
 
+// Whether `path` is "-" or "/dev/stdout", which file_write takes for standard output. Accepts NULL.
+bool file_names_standard_output(const char *path);
+
 // Says whether file_write could create `path`, so that a long job can fail before it starts.
 berth_status file_check_writable(const char *path, berth_error *error);
 

@@ -135,11 +135,18 @@ static berth_status write_if_asked(const char *path, file_producer produce, cons
     return path ? file_write(path, produce, results, error) : BERTH_OK;
 }
 
+// A report on standard output must be alone there, for whatever parses it.
+static FILE *stream_for_people(const request *asked) {
+    bool taken = file_names_standard_output(asked->json_path) ||
+                 file_names_standard_output(asked->junit_path);
+    return taken ? stderr : stdout;
+}
+
 // The files come first, so that a closed pipe does not lose them.
 static berth_status write_reports(const request *asked, const run *results, berth_error *error) {
     berth_status json = write_if_asked(asked->json_path, report_json, results, error);
     berth_status junit = write_if_asked(asked->junit_path, report_junit, results, error);
-    report_text(results, asked->verbose, stdout);
+    report_text(results, asked->verbose, stream_for_people(asked));
     return json != BERTH_OK ? json : junit;
 }
 
@@ -156,7 +163,7 @@ static berth_status conform(conformance *self, berth_error *error) {
     BERTH_TRY(choose_cases(self, error));
     if (asked->list) {
         BERTH_TRY(write_if_asked(asked->json_path, report_list_json, &self->plan, error));
-        report_list(&self->plan, asked->verbose, stdout);
+        report_list(&self->plan, asked->verbose, stream_for_people(asked));
         return BERTH_OK;
     }
     BERTH_TRY(run_cases(self, error));

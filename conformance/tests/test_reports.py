@@ -185,3 +185,9 @@ def test_merging_refuses_what_is_not_one_whole_run(run, tmp_path, can_merge):
     assert "damaged: case 1" in refusal("first", "damaged")
     assert "not a report" in refusal("foreign")
     assert "cut: line 2" in refusal("cut")
+
+
+def test_a_report_on_standard_output_is_alone_there(run):
+    finished = run("berth-conform", "wic", "--filter", "PLAN-1", "--json", "-")
+    assert json.loads(finished.stdout)["summary"]["passed"] > 0
+    assert "conformant" in finished.stderr
