@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 MACHINES = {"aarch64": "aarch64-linux-gnu", "arm": "arm-linux-gnueabihf"}
-# One of each design. Each has a run of its own, because qemu grows with every fork that it makes.
+# One of each design.
 TARGETS = ["malloc", "pool", "sim-device", "wic", "auto"]
 
 
@@ -22,14 +22,14 @@ def test_bundled_targets_conform(run, source_dir, tmp_path, machine):
         "CMAKE_C_COMPILER": compiler,
         "BERTH_BUILD_OPTIONAL": "OFF",
         "BERTH_BUILD_TESTS": "OFF",
+        "BERTH_WERROR": "ON",
     }
     run("cmake", "-S", source_dir, "-B", "build", *(f"-D{k}={v}" for k, v in settings.items()))
     run("cmake", "--build", "build", "--parallel", os.cpu_count(), timeout=1200)
 
     runner = ("-L", f"/usr/{MACHINES[machine]}", "build/bin/berth-conform")
-    groups = set()
-    for target in TARGETS:
-        run(emulator, *runner, target, "--timeout", 600, "--json", "report.json", timeout=1200)
-        cases = json.loads((tmp_path / "report.json").read_text())["cases"]
-        groups |= {case["id"].split(".")[0] for case in cases if case["result"] == "pass"}
-    assert len(groups) == 6
+    run(emulator, *runner, *TARGETS, "--timeout", 600, "--json", "report.json", timeout=2400)
+    cases = json.loads((tmp_path / "report.json").read_text())["cases"]
+    passed = [case for case in cases if case["result"] == "pass"]
+    assert set(TARGETS) <= {case["target"] for case in passed}
+    assert len({case["id"].split(".")[0] for case in passed}) == 6
