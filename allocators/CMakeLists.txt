@@ -35,5 +35,5 @@ else()
         "the ICD loader was not found (ocl-icd-opencl-dev)")
 endif()
 
-berth_add_part(onnxruntime)
-berth_add_part(tests)
+add_subdirectory(onnxruntime)
+add_subdirectory(tests)

@@ -35,5 +35,5 @@ set_source_files_properties(results/write.c PROPERTIES
     COMPILE_DEFINITIONS BERTH_BUILD_TYPE="$<CONFIG>")
 
 if(BERTH_BUILD_TESTS)
-    berth_add_part(tests)
+    add_subdirectory(tests)
 endif()

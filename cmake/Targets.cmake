@@ -1,11 +1,5 @@
 # How Berth's programs and plugins are declared.
 
-function(berth_add_part folder)
-    if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
-        add_subdirectory(${folder})
-    endif()
-endfunction()
-
 # berth_add_program(NAME SOURCE...): one of the programs in bin/.
 function(berth_add_program name)
     add_executable(${name} ${ARGN})

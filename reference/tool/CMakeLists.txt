@@ -1,4 +1,4 @@
 berth_add_program(berth-plan attempt.c check.c main.c outputs.c plan.c summary.c)
 target_link_libraries(berth-plan PRIVATE berth_formats)
 
-berth_add_part(tests)
+add_subdirectory(tests)
