@@ -76,6 +76,10 @@ void table_add(table *rows, const char *format, ...) {
     va_start(arguments, format);
     char *cell = text_format_list(format, arguments);
     va_end(arguments);
+    // Users' text must not break a row or pass for another.
+    for (char *space = strpbrk(cell, "\n\t"); space; space = strpbrk(space, "\n\t")) {
+        *space = ' ';
+    }
     text_list_add(&rows->cells, cell);
     free(cell);
 }

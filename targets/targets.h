@@ -70,7 +70,8 @@ void targets_reserve_tls(char **argv);
 const char *const *targets_environment(void);
 
 // Each makes a new instance of a target of that kind. `settings` may be NULL. BERTH_UNAVAILABLE
-// means "not on this host". Thread-safe.
+// means "not on this host". The instance may borrow from `which`, so the list must outlive it.
+// Thread-safe.
 berth_status target_open_allocator(const target *which, const char *const *settings,
                                    berth_allocator **out_allocator, berth_error *error);
 berth_status target_open_planner(const target *which, const char *const *settings,

@@ -100,17 +100,17 @@ static void json_keeps_every_digit(void **state) {
 
 static void tables_line_up(void **state) {
     (void)state;
-    static const char *const cells[] = {"name", "n", "note", "é", "100", ""};
+    static const char *const cells[] = {"name", "n", "a\nb", "é", "100", ""};
     table rows = {.alignments = "lrl"};
     for (size_t i = 0; i < BERTH_COUNT_OF(cells); ++i) {
         table_add(&rows, "%s", cells[i]);
     }
     FILE *stream = begin_writing();
     table_print(&rows, stream);
-    assert_written(stream, "name    n  note\né     100\n");
+    assert_written(stream, "name    n  a b\né     100\n");
     stream = begin_writing();
     table_print_markdown(&rows, stream);
-    assert_written(stream, "| name | n | note |\n|---|--:|---|\n| é | 100 |  |\n");
+    assert_written(stream, "| name | n | a b |\n|---|--:|---|\n| é | 100 |  |\n");
     table_clear(&rows);
 }
 
