@@ -7,6 +7,7 @@
 #include "support/child.h"
 #include "support/program.h"
 #include "support/text.h"
+#include "targets/scratch.h"
 
 static void name_first_failure(const child_result *result, berth_error *out_cause) {
     berth_error_set(out_cause, BERTH_OK, "fails conformance");
@@ -44,15 +45,21 @@ conformance conformance_check(const char *target_text, const char *device, doubl
         berth_error_set(out_cause, BERTH_OK, "there was no time left to check its conformance");
         return CONFORMANCE_UNCHECKED;
     }
+    // The failing inputs that berth-conform saves would otherwise litter the user's folder.
+    const char *scratch = NULL;
+    if (scratch_folder(&scratch, out_cause) != BERTH_OK) {
+        return CONFORMANCE_UNCHECKED;
+    }
     const char *own_path = program_path();
     char *program =
         text_format("%.*s/berth-conform", (int)(strrchr(own_path, '/') - own_path), own_path);
     char *report = text_format("--json=/dev/fd/%d", CHILD_REPLY_FD);
     char *setting = device ? text_format("BERTH_OPENCL_DEVICE=%s", device) : NULL;
-    child_options options = {
-        .argv = (const char *const[]){program, report, "--shrink-time=0", "--", target_text, NULL},
-        .environment = (const char *const[]){setting, NULL},
-        .timeout_seconds = seconds};
+    child_options options = {.argv = (const char *const[]){program, report, "--shrink-time=0",
+                                                           "--failures", scratch, "--", target_text,
+                                                           NULL},
+                             .environment = (const char *const[]){setting, NULL},
+                             .timeout_seconds = seconds};
     child_result result;
     conformance verdict = CONFORMANCE_UNCHECKED;
     if (child_run(&options, &result, out_cause) == BERTH_OK) {

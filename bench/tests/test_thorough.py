@@ -13,13 +13,14 @@ def test_every_quick_row_works(bench, tmp_path):
 
 
 @pytest.mark.parametrize("fault", ["misaligned-allocator", "clashing-planner"])
-def test_advice_heeds_the_real_berth_conform(bench, subject, fault):
+def test_advice_heeds_the_real_berth_conform(bench, subject, tmp_path, fault):
     advice = json.loads(bench("advise", "resnet50", "--plugin", subject(fault), "--json").stdout)
     entries = advice["planners"] + advice["allocators"]
     (faulty,) = (entry for entry in entries if entry["name"] == "subject")
     assert faulty["objection"].startswith("fails conformance: ")
     assert "subject" not in advice["recommended"].values()
     assert advice["recommended"]["arena_bytes"] == advice["lower_bound"]
+    assert [path.name for path in tmp_path.iterdir()] == [f"{fault}.so"]
 
 
 def test_the_advised_settings_compile_and_work(bench, run, build_dir, source_dir, tmp_path):
