@@ -143,8 +143,9 @@ static void measure_planners(survey *self) {
     }
 }
 
+// By the real time, since the CPU time leaves out the process of a planner that is a command.
 static bool plans_quickly(const candidate *planner) {
-    return !planner->objection && series_median(&planner->alone->cpu_ns) < QUICK_PLANNING_NS;
+    return !planner->objection && series_median(&planner->alone->real_ns) < QUICK_PLANNING_NS;
 }
 
 static component *smallest_quick_planner(const survey *self) {

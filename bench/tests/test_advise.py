@@ -42,3 +42,15 @@ def test_only_what_conforms_is_recommended(advise):
 
 def test_nothing_is_recommended_if_nothing_conforms(advise):
     assert json.loads(advise("*", "--json", expect=1))["recommended"] is None
+
+
+def test_a_slow_command_is_not_planned_again_for_each_run(advise, tmp_path):
+    (tmp_path / "plan.sh").write_text(
+        """sleep 0.15
+awk -F, 'NR == 1 { print $0 ",offset"; next } { print $0 "," NR * 4096 }' "$1" > "$2"
+"""
+    )
+    advice = json.loads(advise("none", "--json", "--plugin", "exec:sh plan.sh {in} {out}"))
+    command = advice["planners"][-1]
+    assert command["planning_seconds"] >= 0.15
+    assert (command["objection"], command["run_seconds"]) == (None, None)
