@@ -174,13 +174,14 @@ static char *explain_allocator(const candidate_list *allocators, const candidate
 
 choice choice_make(survey *taken, preference preferred) {
     choice chosen = {0};
-    // Each refusal adds an objection, so these loops end.
-    do {
-        chosen.allocator = best_allocator(&taken->allocators);
-    } while (chosen.allocator && !survey_verify(taken, chosen.allocator));
+    // Each refusal adds an objection, so these loops end. The planner goes first, since only the
+    // allocators have one that is checked already, to fall back on when the time runs out.
     do {
         chosen.planner = best_planner(&taken->planners, preferred);
     } while (chosen.planner && !survey_verify(taken, chosen.planner));
+    do {
+        chosen.allocator = best_allocator(&taken->allocators);
+    } while (chosen.allocator && !survey_verify(taken, chosen.allocator));
     if (chosen.planner && chosen.allocator) {
         chosen.planner_reason = explain_planner(&taken->planners, chosen.planner, preferred);
         chosen.allocator_reason = explain_allocator(&taken->allocators, chosen.allocator);

@@ -55,9 +55,9 @@ conformance conformance_check(const char *target_text, const char *device, doubl
         text_format("%.*s/berth-conform", (int)(strrchr(own_path, '/') - own_path), own_path);
     char *report = text_format("--json=/dev/fd/%d", CHILD_REPLY_FD);
     char *setting = device ? text_format("BERTH_OPENCL_DEVICE=%s", device) : NULL;
-    child_options options = {.argv = (const char *const[]){program, report, "--shrink-time=0",
-                                                           "--failures", scratch, "--", target_text,
-                                                           NULL},
+    child_options options = {.argv = (const char *const[]){program, report, "--fail-fast",
+                                                           "--shrink-time=0", "--failures", scratch,
+                                                           "--", target_text, NULL},
                              .environment = (const char *const[]){setting, NULL},
                              .timeout_seconds = seconds};
     child_result result;

@@ -8,11 +8,17 @@
 #include "driver/repetition.h"
 #include "support/terminal.h"
 
-// The second by which each stage must end. Time that one leaves over goes to the next.
-#define CHECKING_ENDS 13.0
+// The second by which each stage should end. Time that one leaves over goes to the next.
+#define CHECKING_ENDS 20.0
 #define PLANNING_ENDS 19.0
 #define RUNNING_ENDS 23.0
 #define ADVICE_ENDS 28.0
+
+// Checking is allowed so long because it starts a planner that is a command hundreds of times.
+// However late it ends, these are left for the next stages, and for each target still unchecked.
+#define LEAST_PLANNING_SECONDS 3.5
+#define LEAST_RUNNING_SECONDS 2.0
+#define LEAST_CHECKING_SECONDS 3.0
 
 #define ALLOCATORS_SHARE 0.6 // of the time for running
 #define ONE_PLANNER_SECONDS 5.0
@@ -26,9 +32,12 @@ bool survey_has(const result_row *row) {
     return row && row->state == ROW_MEASURED && row->real_ns.count > 0;
 }
 
+static double elapsed(const survey *self) {
+    return berth_clock_seconds() - self->started_at;
+}
+
 static void show_progress(const survey *self, const char *activity, const char *what) {
-    terminal_progress((berth_clock_seconds() - self->started_at) / ADVICE_ENDS, "%s %s", activity,
-                      what);
+    terminal_progress(elapsed(self) / ADVICE_ENDS, "%s %s", activity, what);
 }
 
 static const char *target_of(const candidate *which) {
@@ -57,9 +66,8 @@ static bool verify_by(survey *self, candidate *which, double second) {
     if (which->verdict == CONFORMANCE_UNCHECKED && !which->objection) {
         show_progress(self, "checking", which->part->label);
         berth_error cause = {0};
-        double seconds = self->started_at + second - berth_clock_seconds();
         conformance verdict =
-            conformance_check(target_of(which), self->team.device, seconds, &cause);
+            conformance_check(target_of(which), self->team.device, second - elapsed(self), &cause);
         record_verdict(&self->planners, target_of(which), verdict, cause.message);
         record_verdict(&self->allocators, target_of(which), verdict, cause.message);
     }
@@ -83,11 +91,28 @@ static void list_candidates(survey *self) {
     }
 }
 
+static void gather_unchecked(const candidate_list *list, text_list *targets) {
+    for (size_t i = 0; i < list->count; i++) {
+        const candidate *next = &list->items[i];
+        if (next->part->chosen && next->verdict == CONFORMANCE_UNCHECKED && !next->objection &&
+            !text_list_contains(targets, target_of(next))) {
+            text_list_add(targets, target_of(next));
+        }
+    }
+}
+
+// A target that hangs must not cost the others their checks.
 static void check_chosen(survey *self, candidate_list *list) {
     for (size_t i = 0; i < list->count; i++) {
-        if (list->items[i].part->chosen) {
-            verify_by(self, &list->items[i], CHECKING_ENDS);
+        text_list waiting = {0};
+        gather_unchecked(&self->allocators, &waiting);
+        gather_unchecked(&self->planners, &waiting);
+        if (list->items[i].part->chosen && waiting.count > 0) {
+            double kept = LEAST_CHECKING_SECONDS * (double)(waiting.count - 1);
+            double own = fmax(CHECKING_ENDS - kept, elapsed(self) + LEAST_CHECKING_SECONDS);
+            verify_by(self, &list->items[i], fmin(own, CHECKING_ENDS));
         }
+        text_list_clear(&waiting);
     }
 }
 
@@ -102,7 +127,9 @@ static void measure_stage(const survey *self, job_list *jobs, result_set *result
         for (size_t i = 0; i < jobs->count; i++) {
             job *next = &jobs->items[i];
             double now = berth_clock_seconds();
-            options.deadline = fmin(self->started_at + ends, now + ONE_PLANNER_SECONDS);
+            // The user's own go first, and must leave time for something to fall back on.
+            double allowed = (ends - elapsed(self)) / (next->about->chosen ? 2 : 1);
+            options.deadline = now + fmin(allowed, ONE_PLANNER_SECONDS);
             if (options.deadline > now && next->seconds_spent < row_seconds) {
                 show_progress(self, "measuring", next->name);
                 repetition_measure(next, results_row(results, next->name), &options);
@@ -137,7 +164,8 @@ static void measure_planners(survey *self) {
             }
         }
     }
-    measure_stage(self, &jobs, &self->results, PLANNING_ROUNDS, 0.2, PLANNING_ENDS);
+    measure_stage(self, &jobs, &self->results, PLANNING_ROUNDS, 0.2,
+                  fmax(PLANNING_ENDS, elapsed(self) + LEAST_PLANNING_SECONDS));
     for (size_t i = 0; i < self->planners.count; i++) {
         object_unless_measured(&self->planners.items[i], self->planners.items[i].alone);
     }
@@ -197,7 +225,7 @@ static void run_allocators(survey *self, double ends) {
     }
 }
 
-static void run_planners(survey *self) {
+static void run_planners(survey *self, double ends) {
     job_list jobs = {0};
     for (size_t i = 0; i < self->planners.count && self->run_allocator; i++) {
         candidate *next = &self->planners.items[i];
@@ -207,7 +235,7 @@ static void run_planners(survey *self) {
             next->run = results_row(&self->planner_runs, added->name);
         }
     }
-    measure_stage(self, &jobs, &self->planner_runs, RUNNING_ROUNDS, INFINITY, RUNNING_ENDS);
+    measure_stage(self, &jobs, &self->planner_runs, RUNNING_ROUNDS, INFINITY, ends);
     object_to_failures(&self->planners);
 }
 
@@ -217,12 +245,12 @@ void survey_take(survey *self) {
     if (self->allocators.count > 0) {
         verify_by(self, &self->allocators.items[0], CHECKING_ENDS);
     }
-    check_chosen(self, &self->planners);
     check_chosen(self, &self->allocators);
+    check_chosen(self, &self->planners);
     measure_planners(self);
-    double elapsed = berth_clock_seconds() - self->started_at;
-    run_allocators(self, elapsed + ALLOCATORS_SHARE * (RUNNING_ENDS - elapsed));
-    run_planners(self);
+    double ends = fmax(RUNNING_ENDS, elapsed(self) + LEAST_RUNNING_SECONDS);
+    run_allocators(self, elapsed(self) + ALLOCATORS_SHARE * (ends - elapsed(self)));
+    run_planners(self, ends);
 }
 
 static void clear_candidates(candidate_list *list) {

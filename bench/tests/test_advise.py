@@ -1,27 +1,6 @@
 """berth-bench advise."""
 
 import json
-import shutil
-
-import pytest
-
-
-@pytest.fixture
-def advise(run, build_dir, tiny, tmp_path):
-    """Runs a copy of berth-bench whose berth-conform refuses the targets given, and at once."""
-
-    def run_advise(refused, *options, expect=0):
-        for part in ("bin/berth-bench", "lib/berth/plugins/malloc.so", "lib/berth/plugins/pool.so"):
-            (tmp_path / part).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(build_dir / part, tmp_path / part)
-        conform = tmp_path / "bin" / "berth-conform"
-        conform.write_text(
-            f'#!/bin/sh\nfor last; do :; done\ncase "$last" in {refused}) exit 1;; esac\n'
-        )
-        conform.chmod(0o755)
-        return run(tmp_path / "bin" / "berth-bench", "advise", tiny, *options, expect=expect).stdout
-
-    return run_advise
 
 
 def test_the_smallest_arena_wins_and_a_slow_allocator_loses(advise, subject):

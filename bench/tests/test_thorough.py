@@ -36,3 +36,24 @@ def test_the_advised_settings_compile_and_work(bench, run, build_dir, source_dir
     include = source_dir / "reference" / "include"
     run("cc", "use.c", f"-I{include}", build_dir / "lib" / "libberth.a", "-lm", "-o", "use")
     run(tmp_path / "use")
+
+
+def test_advice_waits_for_a_long_check(advise, subject):
+    plugin = subject("lengthy")
+    advice = json.loads(advise("*lengthy.so", "--plugin", plugin, "--json", refusal="sleep 15"))
+    assert advice["planners"][-1]["conformance"] == "pass"
+    assert advice["planners"][-1]["arena_bytes"] >= advice["lower_bound"]
+
+
+def test_an_endless_check_leaves_time_for_the_other_targets(advise, subject):
+    plugins = "--plugin", subject("endless"), "--plugin", subject("sound")
+    advice = json.loads(advise("*endless.so", *plugins, "--json", refusal="sleep 99"))
+    assert [entry["conformance"] for entry in advice["planners"][-2:]] == ["unchecked", "pass"]
+    assert advice["recommended"]["arena_bytes"] == advice["lower_bound"]
+
+
+def test_a_late_and_slow_planner_leaves_time_for_the_bundled_ones(advise):
+    plugin = "exec:sleep 9; cp {in} {out}"
+    advice = json.loads(advise("exec:*", "--plugin", plugin, "--json", refusal="sleep 14"))
+    assert advice["planners"][-1]["objection"] == "there was no time left"
+    assert advice["recommended"]["arena_bytes"] == advice["lower_bound"]
