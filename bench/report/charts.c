@@ -1,6 +1,7 @@
 #include "report/charts.h"
 
 #include <math.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,8 +15,8 @@ enum {
     BAR_HEIGHT = 12,
     BAR_LEFT = 112,
     BAR_ROOM = 140,
-    LABEL_CHARACTERS = 16,
-    TITLE_CHARACTERS = 38,
+    LABEL_ROOM = 90, // in the units of width_of
+    TITLE_ROOM = 210,
     MOST_BARS = 40,
     MOST_PANELS = 60,
 };
@@ -38,16 +39,43 @@ static const char *const colours[COLOUR_COUNT] = {"#4e79a7", "#f28e2b", "#e15759
                                                   "#59a14f", "#c9a227", "#b07aa1", "#ff7f9b",
                                                   "#9c755f", "#8a8f98"};
 
-// Text that is too long loses its middle, since names tend to differ at their ends.
+// About how wide a byte of text is in the widest of the usual fonts, in tenths of the font's size.
+static size_t width_of(char byte) {
+    if (strchr("fijlrtI .,:;-/()!|'", byte)) {
+        return 4;
+    }
+    if (strchr("mwMW@%", byte)) {
+        return 10;
+    }
+    if (byte & 0x80) {
+        return (byte & 0x40) ? 10 : 0; // a character of UTF-8 counts at its first byte
+    }
+    return (byte >= 'a' && byte <= 'z') || (byte >= '0' && byte <= '9') || byte == '_' ? 6 : 8;
+}
+
+// How many bytes fit in `room`, reading from `first` in the direction of `step`.
+static size_t count_fitting(const char *first, ptrdiff_t step, size_t length, size_t room) {
+    size_t count = 0;
+    for (size_t width = 0; count < length; count++) {
+        width += width_of(first[step * (ptrdiff_t)count]);
+        if (width > room) {
+            break;
+        }
+    }
+    return count;
+}
+
+// Text that is too wide loses its middle, since names tend to differ at their ends.
 static void draw_text(FILE *stream, const char *classes, double x, double y, const char *text,
-                      size_t most_characters) {
+                      size_t room) {
+    enum { ELLIPSIS_WIDTH = 10 };
     fprintf(stream, "<text class=\"%s\" x=\"%.1f\" y=\"%.1f\">", classes, x, y);
     size_t length = strlen(text);
-    if (length > most_characters) {
-        size_t head = most_characters / 2;
-        size_t tail = length - (most_characters - head - 1);
-        for (; head > 0 && (text[head] & 0xC0) == 0x80; head--) {
-        }
+    bool too_wide = count_fitting(text, 1, length, room) < length;
+    if (too_wide) {
+        size_t half = (room - ELLIPSIS_WIDTH) / 2;
+        size_t head = count_fitting(text, 1, length, half);
+        size_t tail = length - count_fitting(text + length - 1, -1, length, half);
         for (; (text[tail] & 0xC0) == 0x80; tail++) {
         }
         char *shortened = text_format("%.*s\xE2\x80\xA6%s", (int)head, text, text + tail);
@@ -56,7 +84,7 @@ static void draw_text(FILE *stream, const char *classes, double x, double y, con
         fputs("<title>", stream);
     }
     escape_xml(stream, text);
-    fputs(length > most_characters ? "</title></text>" : "</text>", stream);
+    fputs(too_wide ? "</title></text>" : "</text>", stream);
 }
 
 static void draw_line(FILE *stream, const char *classes, double x1, double y1, double x2,
@@ -124,7 +152,7 @@ static size_t panel_height(const panel *bars) {
 }
 
 static void draw_panel(const grid *which, size_t setting, const panel *bars, FILE *stream) {
-    draw_text(stream, "title", 0, 14, berth_names_at(&which->settings, setting), TITLE_CHARACTERS);
+    draw_text(stream, "title", 0, 14, berth_names_at(&which->settings, setting), TITLE_ROOM);
     double scale = bars->most > 0 ? BAR_ROOM / full_scale(bars) : 0;
     double y = TITLE_HEIGHT;
     for (size_t i = 0; i < bars->count; i++) {
@@ -134,7 +162,7 @@ static void draw_panel(const grid *which, size_t setting, const panel *bars, FIL
                     strcmp(figure.text, figure_text(bars->least, which->unit).text) == 0;
         double baseline = y + BAR_HEIGHT - 2;
         draw_text(stream, "end", BAR_LEFT - 6, baseline,
-                  berth_names_at(&which->contenders, cell->contender), LABEL_CHARACTERS);
+                  berth_names_at(&which->contenders, cell->contender), LABEL_ROOM);
         double end = draw_bar(cell, scale, best, y, stream);
         draw_text(stream, best ? "best" : "faint", end + 6, baseline, figure.text, SIZE_MAX);
         y += BAR_PITCH;
@@ -221,8 +249,7 @@ static void draw_series(const grid *which, const axes *range, size_t contender, 
     size_t legend_y = PLOT_TOP + 8 + contender * BAR_PITCH;
     fprintf(stream, "<circle cx=\"%d\" cy=\"%zu\" r=\"5\"/>", PLOT_LEFT + PLOT_WIDTH + 28,
             legend_y);
-    draw_text(stream, "", PLOT_LEFT + PLOT_WIDTH + 40, (double)legend_y + 4, name,
-              LABEL_CHARACTERS);
+    draw_text(stream, "", PLOT_LEFT + PLOT_WIDTH + 40, (double)legend_y + 4, name, LABEL_ROOM);
     fputs("</g>", stream);
 }
 

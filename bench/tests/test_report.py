@@ -71,3 +71,12 @@ def test_a_failure_leaves_files_as_they_were(bench, result_file, tmp_path):
     assert (tmp_path / "page.html").read_text() == "earlier"
     assert "overwrite" in bench("report", result, "--output", result, expect=2).stderr
     assert "No space" in bench("report", result, "--output", "/dev/full", expect=2).stderr
+
+
+def test_a_label_is_shortened_by_its_width(bench, result_file, tmp_path):
+    names = ["pool+opencl-svm", "first-fit-till-fil", "W" * 12, "\u8a08" * 12]
+    entries = [entry(f"plan/{name}/net", 1, percent_above_bound=1) for name in names]
+    bench("report", result_file("a.json", entries), "--output", "chart.svg")
+    labels = ElementTree.parse(tmp_path / "chart.svg").findall(".//{*}text[@class='end']")
+    shortened = [f"{name[:4]}\u2026{name[-4:]}" for name in names[2:]]
+    assert [label.text for label in labels] == names[:2] + shortened
