@@ -55,18 +55,8 @@ static void add_figure(table *rows, const finding *found, long double value) {
     }
 }
 
-// Others' text must not start a line of its own, which could pass for one of ours.
-static void keep_on_one_line(table *rows) {
-    for (char *next = rows->cells.items[rows->cells.count - 1]; *next; next++) {
-        if (*next == '\n' || *next == '\t') {
-            *next = ' ';
-        }
-    }
-}
-
 static void add_finding(table *rows, const finding *found) {
     table_add(rows, "%.300s", found->name);
-    keep_on_one_line(rows);
     table_add(rows, "%s", found->metric ? found->metric : "-");
     add_figure(rows, found, found->base);
     add_figure(rows, found, found->head);
@@ -76,7 +66,6 @@ static void add_finding(table *rows, const finding *found) {
     table_add(rows, "%s%s%s%.300s", finding_is_regression(found) ? "REGRESSION: " : "",
               verdict_names[found->verdict], found->message ? ": " : "",
               found->message ? found->message : "");
-    keep_on_one_line(rows);
 }
 
 static bool tells_nothing(const comparison *compared, const finding *found) {
