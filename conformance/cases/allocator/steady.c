@@ -36,6 +36,32 @@ static const struct {
     [GAUGE_HELD] = {"bytes held, by its own statistics", 192 * KIB},
 };
 
+// A user-mode emulator such as qemu makes up /proc/self/stat, with an address space of size 0.
+static bool is_emulated(void) {
+    enum { NAME_FIELD = 2, ADDRESS_SPACE_FIELD = 23 };
+    char line[1024] = "";
+    int descriptor = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) {
+        return false;
+    }
+    const char *field = read(descriptor, line, sizeof line - 1) > 0 ? strrchr(line, ')') : NULL;
+    close(descriptor);
+    for (int number = NAME_FIELD; field && number < ADDRESS_SPACE_FIELD; ++number) {
+        field = strchr(field + 1, ' ');
+    }
+    return field && strtoull(field, NULL, 10) == 0;
+}
+
+// A sanitizer's quarantine and shadow, or an emulator's record of every page that was ever mapped,
+// would be taken for the allocator's memory.
+static bool can_watch_memory(void) {
+    static enum { UNKNOWN, YES, NO } answer;
+    if (answer == UNKNOWN) {
+        answer = SANITIZED || is_emulated() ? NO : YES;
+    }
+    return answer == YES;
+}
+
 // Allocates nothing, since the allocator under test may share the C library's heap.
 static void measure_process(footprint *measured) {
     int descriptor = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
@@ -44,8 +70,7 @@ static void measure_process(footprint *measured) {
     }
     measured->gauges[GAUGE_DESCRIPTORS] = (uint64_t)descriptor; // the lowest that was free
     char pages[128] = "";
-    // A sanitizer's quarantine and shadow would be taken for the allocator's memory.
-    if (!SANITIZED && read(descriptor, pages, sizeof pages - 1) > 0) {
+    if (can_watch_memory() && read(descriptor, pages, sizeof pages - 1) > 0) {
         uint64_t page_size = (uint64_t)sysconf(_SC_PAGESIZE);
         char *rest = NULL;
         measured->gauges[GAUGE_MAPPED] = strtoull(pages, &rest, 10) * page_size;
