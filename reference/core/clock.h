@@ -11,4 +11,10 @@ static inline double berth_clock_seconds(void) {
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
+// What remains of a time limit, as a time limit: never 0 or less, which have meanings of their own.
+static inline double berth_remaining_limit(double seconds_left) {
+    const double shortest = 1e-6;
+    return seconds_left > shortest ? seconds_left : shortest;
+}
+
 #endif

@@ -15,7 +15,6 @@
 
 // Validating takes about this many times as long as preparing did. Both count against a time limit.
 static const double validation_cost = 2.0;
-static const double shortest_time_limit = 1e-6;
 
 struct berth_plan {
     berth_plan_info info;
@@ -67,11 +66,11 @@ static berth_status find_bounds(planning *job, berth_error *error) {
 
 static double time_left(const planning *job) {
     double limit = job->options.time_limit_seconds;
-    double left = limit - (1 + validation_cost) * (berth_clock_seconds() - job->started_at);
     if (limit <= 0) {
         return limit;
     }
-    return left > shortest_time_limit ? left : shortest_time_limit;
+    double preparing = berth_clock_seconds() - job->started_at;
+    return berth_remaining_limit(limit - (1 + validation_cost) * preparing);
 }
 
 static berth_status call_planner(const planning *job, berth_plan_result *result,

@@ -9,8 +9,6 @@
 // Some upstream planners take quadratic time.
 enum { MOST_BUFFERS_FOR_UPSTREAM = 10000 };
 
-static const double shortest_time_limit = 1e-6;
-
 // The strongest first, in case time runs out.
 static const berth_planner_ops *const upstream[] = {
     &berth_best_fit_planner,  &berth_tflm_greedy_planner, &berth_wic_planner,
@@ -107,8 +105,7 @@ static berth_status hold_contest(contest *held, berth_error *error) {
     // A search with a deadline leaves no time after it, so then the others must go first.
     if (held->deadline > 0) {
         BERTH_TRY(try_upstream(held, error));
-        double left = held->deadline - berth_clock_seconds();
-        request.time_limit_seconds = left > shortest_time_limit ? left : shortest_time_limit;
+        request.time_limit_seconds = berth_remaining_limit(held->deadline - berth_clock_seconds());
     }
     BERTH_TRY(judge_entry(held, search(&request, &held->entry, error)));
     if (held->deadline == 0) {
