@@ -213,7 +213,7 @@ static void a_setting_that_is_no_rule_is_refused(void **state) {
         berth_allocator *allocator = NULL;
         assert_fails(
             try_allocator("sim-device", "sim-device-handles", settings[i], NULL, &allocator),
-            BERTH_INVALID_ARGUMENT, "the setting");
+            BERTH_UNAVAILABLE, "the setting");
     }
 }
 

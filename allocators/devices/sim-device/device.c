@@ -15,7 +15,7 @@ enum {
 };
 
 // The rest of a large block is left untouched, and so costs the host nothing.
-enum { LITTER_SIZE = 64 << 10, LITTER = 0xd5 };
+enum { POISONED_SIZE = 64 << 10, POISON = 0xd5 };
 
 typedef enum command_kind { COMMAND_LAYER, COMMAND_COPY, COMMAND_AWAIT } command_kind;
 
@@ -249,8 +249,8 @@ berth_status sim_check_request(uint64_t size, uint64_t alignment, berth_error *e
     return size <= SIM_MAX_SIZE ? BERTH_OK : kit_exhausted(error, "sim-device", size, alignment);
 }
 
-void sim_litter(unsigned char *bytes, uint64_t size) {
-    memset(bytes, LITTER, size < LITTER_SIZE ? (size_t)size : LITTER_SIZE);
+void sim_poison(unsigned char *bytes, uint64_t size) {
+    memset(bytes, POISON, size < POISONED_SIZE ? (size_t)size : POISONED_SIZE);
 }
 
 static unsigned char *take_retired(device_queue *queue, uint64_t size, uint64_t alignment) {
@@ -273,7 +273,7 @@ unsigned char *sim_take(uint32_t queue, uint64_t size, uint64_t alignment) {
     if (!bytes && host_memory_allocate(NULL, size, alignment, &fresh, NULL) == BERTH_OK) {
         count(&driver_calls);
         bytes = fresh.host;
-        sim_litter(bytes, size);
+        sim_poison(bytes, size);
     }
     return bytes;
 }

@@ -39,7 +39,7 @@ unsigned char *sim_take(uint32_t queue, uint64_t size, uint64_t alignment);
 void sim_give_back(uint32_t number, unsigned char *bytes, uint64_t size);
 
 // Makes the start of new memory anything but zeros, so that a missing clear shows.
-void sim_litter(unsigned char *bytes, uint64_t size);
+void sim_poison(unsigned char *bytes, uint64_t size);
 
 // ---- Work ----
 

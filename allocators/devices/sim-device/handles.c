@@ -137,7 +137,7 @@ static berth_status begin_exposure(const berth_block *block, berth_error *error)
         berth_block copy;
         KIT_TRY(host_memory_allocate(NULL, whole->size, whole->alignment, &copy, error));
         whole->host_copy = copy.host;
-        sim_litter(whole->host_copy, whole->size);
+        sim_poison(whole->host_copy, whole->size);
     }
     ++whole->exposures;
     return BERTH_OK;
@@ -281,6 +281,7 @@ berth_status sim_handles_queue_layer(berth_host_heap heap, const berth_kernel_wo
 
 // ---- The instance ----
 
+// A misspelt setting is BERTH_UNAVAILABLE: berth-conform counts any other error as a failure.
 static berth_status read_rules(const char *mapping, uint32_t *out_rules, berth_error *error) {
     if (!mapping || strcmp(mapping, "both") == 0) {
         *out_rules = MAPPING_RULES;
@@ -289,7 +290,7 @@ static berth_status read_rules(const char *mapping, uint32_t *out_rules, berth_e
     } else if (strcmp(mapping, "all") == 0) {
         *out_rules = BERTH_HANDLES_MAP_ALL;
     } else {
-        return KIT_FAIL(error, BERTH_INVALID_ARGUMENT,
+        return KIT_FAIL(error, BERTH_UNAVAILABLE,
                         "the setting `mapping` is once, all or both, and not \"%s\"", mapping);
     }
     *out_rules |= BERTH_HANDLES_OFFSETS;
@@ -301,7 +302,7 @@ static berth_status read_granule(const char *text, uint64_t *out_granule, berth_
     uint64_t granule = text ? strtoull(text, &end, 10) : USUAL_GRANULE;
     if ((text && (end == text || *end)) || granule > LARGEST_GRANULE ||
         (granule & (granule - 1)) != 0) {
-        return KIT_FAIL(error, BERTH_INVALID_ARGUMENT,
+        return KIT_FAIL(error, BERTH_UNAVAILABLE,
                         "the setting `granule` is 0 or a power of two up to %d, and not \"%s\"",
                         LARGEST_GRANULE, text);
     }
