@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "berth/host_heap.h"
 #include "cli/program.h"
 #include "cli/text.h"
 
@@ -63,6 +64,49 @@ berth_allocator_statistics statistics_of(berth_allocator *allocator) {
     berth_allocator_statistics statistics = {.struct_size = sizeof statistics};
     assert_ok(berth_allocator_read_statistics(allocator, &statistics, &test_error));
     return statistics;
+}
+
+static void *counting_reallocate(void *live_blocks, void *pointer, size_t size) {
+    *(long *)live_blocks += pointer == NULL;
+    return realloc(pointer, size);
+}
+
+static void counting_free(void *live_blocks, void *pointer) {
+    --*(long *)live_blocks;
+    free(pointer);
+}
+
+void assert_a_shared_device_keeps_no_heap(const char *file) {
+    static long live_blocks;
+    static const berth_host_heap first_heap = {&live_blocks, counting_reallocate, counting_free};
+    berth_host_heap_set(&first_heap);
+    berth_allocator *first = open_allocator(file, NULL, NULL);
+    berth_host_heap_set(NULL);
+    berth_allocator *second = open_allocator(file, NULL, NULL);
+    berth_host_heap_set(&first_heap);
+    berth_allocator_release(first);
+    berth_host_heap_set(NULL);
+    long left = live_blocks;
+    berth_allocator_release(second);
+    assert_int_equal(left, 0);
+}
+
+static berth_status open_and_close(void *plugin) {
+    berth_allocator *allocator = NULL;
+    berth_backend *backend = NULL;
+    berth_status status = berth_plugin_open_allocator(plugin, NULL, NULL, &allocator, &test_error);
+    if (status == BERTH_OK) {
+        status = berth_plugin_open_backend(plugin, NULL, NULL, &backend, &test_error);
+    }
+    berth_backend_release(backend);
+    berth_allocator_release(allocator);
+    return status;
+}
+
+void open_on_a_failing_heap(const char *file) {
+    berth_plugin *plugin = load(file);
+    testing_fail_each_allocation(open_and_close, plugin);
+    berth_plugin_release(plugin);
 }
 
 berth_status queue_layer(berth_backend *backend, const berth_block *input,

@@ -11,6 +11,7 @@
 static struct {
     bool poses_as_gpu;
     void *last_allocation;
+    size_t open_queues;  // one for each open device
     size_t calls;        // allocations, frees and finishes
     bool kernel_pending; // launched, and not known to have finished
 } driver;
@@ -35,6 +36,21 @@ BERTH_API cl_int clGetDeviceInfo(cl_device_id device, cl_device_info key, size_t
         *(cl_device_svm_capabilities *)value = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER;
     }
     return code;
+}
+
+BERTH_API cl_command_queue clCreateCommandQueueWithProperties(cl_context context,
+                                                              cl_device_id device,
+                                                              const cl_queue_properties *properties,
+                                                              cl_int *out_code) {
+    REAL(clCreateCommandQueueWithProperties);
+    ++driver.open_queues;
+    return real(context, device, properties, out_code);
+}
+
+BERTH_API cl_int clReleaseCommandQueue(cl_command_queue queue) {
+    REAL(clReleaseCommandQueue);
+    --driver.open_queues;
+    return real(queue);
 }
 
 BERTH_API void *clSVMAlloc(cl_context context, cl_svm_mem_flags flags, size_t size,
@@ -185,6 +201,21 @@ static void the_path_for_a_discrete_gpu_works(void **state) {
     driver.poses_as_gpu = false;
 }
 
+static void the_device_outlives_its_first_opener(void **state) {
+    (void)state;
+    assert_a_shared_device_keeps_no_heap("opencl");
+}
+
+// It must be the last test: it also answers for those before it.
+static void every_device_is_closed(void **state) {
+    (void)state;
+    berth_allocator *allocator = open_allocator("opencl", NULL, NULL);
+    assert_int_equal(driver.open_queues, 1);
+    open_on_a_failing_heap("opencl");
+    berth_allocator_release(allocator);
+    assert_int_equal(driver.open_queues, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         leak_checked_test(starting_pocl_leaves_the_fault_handlers_alone),
@@ -192,6 +223,8 @@ int main(void) {
         leak_checked_test(a_device_is_chosen_by_name_and_a_refusal_lists_them),
         leak_checked_test(a_warm_pool_makes_no_driver_call),
         leak_checked_test(the_path_for_a_discrete_gpu_works),
+        cmocka_unit_test(the_device_outlives_its_first_opener),
+        leak_checked_test(every_device_is_closed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

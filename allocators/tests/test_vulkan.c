@@ -6,6 +6,8 @@
 #include "berth/experimental/queues.h"
 #include "tests/bundled.h"
 
+extern size_t stand_in_open_devices;
+
 static const char validated[] = "validate=on";
 
 static berth_allocator *open_vulkan(const char *name, const char *setting) {
@@ -184,6 +186,21 @@ static void memory_of_another_device_is_refused(void **state) {
     berth_backend_release(backend);
 }
 
+static void the_device_outlives_its_first_opener(void **state) {
+    (void)state;
+    assert_a_shared_device_keeps_no_heap("vulkan");
+}
+
+// It must be the last test: it also answers for those before it.
+static void every_device_is_closed(void **state) {
+    (void)state;
+    berth_allocator *allocator = open_allocator("vulkan", NULL, NULL);
+    assert_int_equal(stand_in_open_devices, 1);
+    open_on_a_failing_heap("vulkan");
+    berth_allocator_release(allocator);
+    assert_int_equal(stand_in_open_devices, 0);
+}
+
 int main(void) {
     (void)setenv("BERTH_VULKAN_DEVICE", "stand-in", 1);
     const struct CMUnitTest tests[] = {
@@ -194,6 +211,8 @@ int main(void) {
         leak_checked_test(an_unmap_that_failed_can_be_tried_again),
         leak_checked_test(many_copies_in_flight_keep_their_order),
         leak_checked_test(memory_of_another_device_is_refused),
+        cmocka_unit_test(the_device_outlives_its_first_opener),
+        leak_checked_test(every_device_is_closed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

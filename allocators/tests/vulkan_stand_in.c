@@ -27,6 +27,8 @@ typedef struct allocation {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; // guards each `memory`
 static allocation allocations[MAX_ALLOCATIONS];
 
+size_t stand_in_open_devices; // for test_vulkan.c
+
 // Declares `real` as the loader's `function`.
 #define REAL(function)                                                                             \
     PFN_##function real = NULL;                                                                    \
@@ -105,6 +107,20 @@ BERTH_API void vkGetPhysicalDeviceMemoryProperties(VkPhysicalDevice id,
         VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT, 0};
     memory->memoryTypes[TYPE_CACHED] =
         (VkMemoryType){VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT, 0};
+}
+
+BERTH_API VkResult vkCreateDevice(VkPhysicalDevice id, const VkDeviceCreateInfo *request,
+                                  const VkAllocationCallbacks *callbacks, VkDevice *out_device) {
+    REAL(vkCreateDevice);
+    VkResult result = real(id, request, callbacks, out_device);
+    stand_in_open_devices += result == VK_SUCCESS;
+    return result;
+}
+
+BERTH_API void vkDestroyDevice(VkDevice device, const VkAllocationCallbacks *callbacks) {
+    REAL(vkDestroyDevice);
+    --stand_in_open_devices;
+    real(device, callbacks);
 }
 
 BERTH_API void vkGetBufferMemoryRequirements(VkDevice device, VkBuffer buffer,

@@ -30,7 +30,7 @@ static void destroy_device(opencl_device *device) {
         (void)clReleaseContext(device->context);
     }
     (void)pthread_mutex_destroy(&device->mutex);
-    kit_delete(device->heap, device);
+    free(device);
 }
 
 static berth_status start_device(opencl_device *device, berth_error *error) {
@@ -49,8 +49,8 @@ static berth_status start_device(opencl_device *device, berth_error *error) {
     return opencl_check(code, "clCreateCommandQueueWithProperties", error);
 }
 
-static berth_status find_or_create(berth_host_heap heap, const device_choice *choice,
-                                   opencl_device **out_device, berth_error *error) {
+static berth_status find_or_create(const device_choice *choice, opencl_device **out_device,
+                                   berth_error *error) {
     const device_description *description = &choice->chosen;
     for (opencl_device *device = open_devices; device; device = device->next) {
         if (device->id == description->id) {
@@ -59,11 +59,11 @@ static berth_status find_or_create(berth_host_heap heap, const device_choice *ch
             return BERTH_OK;
         }
     }
-    opencl_device *device = kit_new(heap, sizeof *device);
+    // Not on the opener's heap, which is good only until that instance closes.
+    opencl_device *device = calloc(1, sizeof *device);
     if (!device) {
         return kit_no_host_memory(error, "an OpenCL device");
     }
-    device->heap = heap;
     device->references = 1;
     device->id = description->id;
     device->type = description->type;
@@ -91,7 +91,7 @@ berth_status opencl_device_open(const berth_open_context *context,
     berth_status status = opencl_select_device(kit_wanted_device(context, "BERTH_OPENCL_DEVICE"),
                                                needed, &choice, error);
     if (status == BERTH_OK) {
-        status = find_or_create(context->heap, &choice, out_device, error);
+        status = find_or_create(&choice, out_device, error);
     }
     (void)pthread_mutex_unlock(&open_devices_mutex);
     return status;

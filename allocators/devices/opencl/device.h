@@ -22,7 +22,6 @@ typedef struct svm_allocation {
 } svm_allocation;
 
 typedef struct opencl_device {
-    berth_host_heap heap;
     struct opencl_device *next; // among the open devices
     size_t references;
 

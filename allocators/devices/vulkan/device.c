@@ -36,7 +36,7 @@ static void destroy_device(vulkan_device *device) {
     vulkan_transfers_stop(&device->transfers);
     vulkan_store_stop(&device->store);
     vkDestroyDevice(device->handle, NULL);
-    kit_delete(device->heap, device);
+    free(device);
 }
 
 // Every part is started, whichever fails, so that every part can be stopped.
@@ -50,13 +50,13 @@ static berth_status start_parts(vulkan_device *device, berth_error *error) {
     return of_store;
 }
 
-static berth_status create_device(berth_host_heap heap, const vulkan_choice *choice, bool validated,
-                                  bool strict, vulkan_device **out_device, berth_error *error) {
-    vulkan_device *device = kit_new(heap, sizeof *device);
+static berth_status create_device(const vulkan_choice *choice, bool validated, bool strict,
+                                  vulkan_device **out_device, berth_error *error) {
+    // Not on the opener's heap, which is good only until that instance closes.
+    vulkan_device *device = calloc(1, sizeof *device);
     if (!device) {
         return kit_no_host_memory(error, "a Vulkan device");
     }
-    device->heap = heap;
     device->choice = *choice;
     device->strict = strict;
     (void)snprintf(device->provider, sizeof device->provider, "Vulkan on %s%s%s",
@@ -64,7 +64,7 @@ static berth_status create_device(berth_host_heap heap, const vulkan_choice *cho
                    strict ? ", strict rules" : "");
     berth_status status = create_handle(&choice->chosen, &device->handle, error);
     if (status != BERTH_OK) {
-        kit_delete(heap, device);
+        free(device);
         return status;
     }
     status = start_parts(device, error);
@@ -115,7 +115,7 @@ static berth_status find_or_create(const berth_open_context *context, vulkan_dev
             return BERTH_OK;
         }
     }
-    return create_device(context->heap, &choice, validated, strict, out_device, error);
+    return create_device(&choice, validated, strict, out_device, error);
 }
 
 berth_status vulkan_device_open(const berth_open_context *context, vulkan_device **out_device,

@@ -7,7 +7,6 @@
 #include "devices/vulkan/transfers.h"
 
 typedef struct vulkan_device {
-    berth_host_heap heap;
     struct vulkan_device *next; // among the open devices
     size_t references;
 
