@@ -1,6 +1,7 @@
 #include "berth/external_manager.h"
 
 #include "berth/validator.h"
+#include "core/arithmetic.h"
 #include "core/fail.h"
 #include "core/heap.h"
 #include "managers/arena.h"
@@ -107,7 +108,13 @@ berth_status berth_external_manager_add(berth_external_manager *manager, berth_a
         group.arenas[i].alignment = berth_arena_alignment(allocator, info->arena_alignments[i]);
     }
     for (size_t i = 0; i < group.record_count; ++i) {
-        group.records[i] = (record){info->placements[i], berth_problem_buffer(problem, i).size};
+        berth_buffer buffer = berth_problem_buffer(problem, i);
+        group.records[i] = (record){info->placements[i], buffer.size};
+        // The plan may have been made for a problem with smaller alignments than this one.
+        uint64_t *alignment = &group.arenas[info->placements[i].arena].alignment;
+        if (!berth_checked_lcm(*alignment, buffer.alignment, alignment)) {
+            *alignment = 0; // which the allocator refuses
+        }
     }
     manager->groups[manager->group_count++] = group;
     return BERTH_OK;

@@ -105,6 +105,27 @@ static void wrong_calls_are_errors(void **state) {
     drop(unfit);
 }
 
+// The offsets suit both problems, but the plan knows nothing of the second one's alignment.
+static void a_plan_made_for_another_problem_is_served_at_this_ones_alignment(void **state) {
+    (void)state;
+    enum { ALIGNMENT = 256 };
+    fake_memory fake = {0};
+    planned made = plan_records("bump", ALIGNMENT, BERTH_NO_CAPACITY, &fake);
+    berth_problem *aligned = NULL;
+    berth_external_manager *manager = NULL;
+    berth_memory *record = NULL;
+    assert_ok(berth_problem_align(made.problem, ALIGNMENT, &aligned, &test_error));
+    assert_ok(berth_external_manager_create(&manager, &test_error));
+    assert_ok(add(manager, &(planned){aligned, made.plan, made.allocator}));
+    assert_ok(berth_external_manager_allocate(manager, &test_error));
+    assert_ok(berth_external_manager_buffer(manager, 0, 1, &record, &test_error));
+    assert_int_equal(berth_memory_block(record)->address % ALIGNMENT, 0);
+    berth_memory_release(record);
+    berth_external_manager_destroy(manager);
+    berth_problem_destroy(aligned);
+    drop(made);
+}
+
 static berth_status whole_life(void *made) {
     berth_external_manager *manager = NULL;
     berth_memory *memory = NULL;
@@ -131,6 +152,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         leak_checked_test(records_are_regions_of_their_arena),
         leak_checked_test(wrong_calls_are_errors),
+        leak_checked_test(a_plan_made_for_another_problem_is_served_at_this_ones_alignment),
         leak_checked_test(every_failure_leaves_it_usable),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
