@@ -34,11 +34,10 @@ bool berth_budget_check(berth_budget *budget) {
     if (budget->interrupted) {
         return false;
     }
-    if ((race->deadline > 0 && berth_clock_seconds() >= race->deadline) ||
-        (budget->reports && !caller_wants_more(race))) {
-        berth_budget_interrupt(budget);
-    }
+    bool interrupts = (race->deadline > 0 && berth_clock_seconds() >= race->deadline) ||
+                      (budget->reports && !caller_wants_more(race));
     pthread_mutex_lock(&race->lock);
+    race->interrupted = race->interrupted || interrupts;
     budget->interrupted = race->interrupted;
     budget->stopped = race->interrupted || budget->spent > race->work_limit;
     pthread_mutex_unlock(&race->lock);
@@ -69,10 +68,4 @@ void berth_budget_finish(berth_budget *budget) {
     pthread_mutex_lock(&race->lock);
     race->work_limit = berth_min(race->work_limit, budget->spent);
     pthread_mutex_unlock(&race->lock);
-}
-
-void berth_budget_interrupt(berth_budget *budget) {
-    pthread_mutex_lock(&budget->race->lock);
-    budget->race->interrupted = true;
-    pthread_mutex_unlock(&budget->race->lock);
 }

@@ -27,7 +27,7 @@ typedef struct berth_budget {
     uint64_t spent;
     uint64_t next_check;
     bool stopped;
-    bool interrupted; // stopped by the clock, the caller or a failure, and not by the work limit
+    bool interrupted; // stopped by the clock or the caller, and not by the work limit
 } berth_budget;
 
 // `default_work` applies if the request leaves the limit to the planner.
@@ -52,8 +52,5 @@ void berth_budget_publish(berth_budget *budget, uint64_t best_bytes, uint64_t pr
 // This thread has the answer. The others stop once they have done as much work, and not at once,
 // so that the winner does not depend on how threads are scheduled.
 void berth_budget_finish(berth_budget *budget);
-
-// Stops every thread as soon as possible.
-void berth_budget_interrupt(berth_budget *budget);
 
 #endif
