@@ -4,7 +4,6 @@
 #include "core/clock.h"
 #include "core/heap.h"
 #include "plan/arenas.h"
-
 #include "plan/planners/builtins.h"
 #include "plan/planners/search/solve.h"
 

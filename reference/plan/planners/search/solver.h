@@ -16,8 +16,8 @@ typedef enum berth_solver_outcome {
     BERTH_SOLVER_OUT_OF_MEMORY,
 } berth_solver_outcome;
 
-//  `start` is a plan to improve on, or NULL. It and `model` must
-// outlive the solver. Returns NULL on exhaustion.
+// `start` is a plan to improve on, or NULL. It and `model` must outlive the solver. Returns NULL on
+// exhaustion.
 berth_solver *berth_solver_create(const berth_model *model, berth_toolkit toolkit, uint64_t seed,
                                   const uint64_t *start);
 void berth_solver_destroy(berth_solver *solver);

@@ -30,7 +30,7 @@ static inline void berth_standing_refute(berth_search_standing *standing, uint64
     standing->refuted_height = berth_max(standing->refuted_height, height);
 }
 
-// With this many halvings or more, berth_standing_step gives the least improvement.
+// The most halvings that berth_standing_step takes. They give the least improvement.
 enum { BERTH_STANDING_LEAST_STEP = 63 };
 
 // A size to try for: the goal, with 0 halvings; half way to it from the best plan, with 1; and so

@@ -1,4 +1,4 @@
-// Skyline fills alone: quick at any size, but with no proof beyond the lower bound.
+// The methods that need no complete search: quick at any size, but they prove only the lower bound.
 #include "plan/planners/builtins.h"
 #include "plan/planners/search/solve.h"
 

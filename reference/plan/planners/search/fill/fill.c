@@ -11,8 +11,8 @@ enum {
     WORK_PER_STEP = 50,
     WORK_PER_QUEUED_STEP = 150,
     WORK_PER_VISIT = 4,
-    PAUSES_PER_ITEM = 16,
-    MOST_PINS_SCANNED = 4096
+    PAUSES_PER_ITEM = 16,     // times that a rising segment stops early, to wake a sleeper
+    MOST_PINS_SCANNED = 4096, // in one look; an item that is still in the way then sleeps again
 };
 
 // A flat stretch of the skyline, filed under its first section.
@@ -129,7 +129,6 @@ static void begin(berth_fill *fill) {
     fill->lowest.count = fill->sleepers.count = fill->pin_tops.count = 0;
     fill->unplaced_count = fill->waiting.count;
     fill->pauses_left = (uint64_t)model->item_count * PAUSES_PER_ITEM;
-
     fill->latest = 0;
     for (uint32_t i = 0; i < fill->waiting.count; ++i) {
         fill->waiting.points[i].priority = fill->priorities[fill->waiting.points[i].item];
@@ -138,7 +137,6 @@ static void begin(berth_fill *fill) {
         berth_point *point = &fill->pins.points[i];
         uint64_t top = fill->obstacles[point->item].top;
         point->priority = berth_falling_key(point->item);
-
         enqueue(fill, &fill->pin_tops, top, i);
     }
     for (uint32_t i = 0; i < model->item_count; ++i) {

@@ -300,7 +300,6 @@ static bool settle_the_rest(stack *pile, uint64_t ceiling) {
 
 static bool shake_up(stack *pile) {
     bool deals = berth_random_below(&pile->shop->random, 2) == 0;
-
     return (!deals || deal_by_lifetime(pile)) && gather_brief_layers(pile);
 }
 
@@ -340,7 +339,6 @@ static berth_turn_outcome take_turn(void *state, berth_workshop *shop) {
     bool has_spaces = pile.packing.space_count > 1;
     ok = ok && (!has_spaces || restack(&pile));
     berth_heap_free(pile.order);
-
     berth_heap_free(pile.passing_pins);
     berth_heap_free(pile.packing.layers);
     berth_heap_free(pile.packing.spaces);

@@ -9,10 +9,11 @@
 
 enum {
     FIRST_HALVINGS = 2, // the first step goes a quarter of the way to the goal
-    PATIENCE_SHARE = 2, // a repair may take this part of the work of all before it,
-    DESCENT_PATIENCE_SHARE =
-        8,            // and this part of a descent, which grows with how crowded the items are
-    QUICK_SHARE = 32, // it is quick if it needs only this part of all that
+    // A repair may take one part in PATIENCE_SHARE of the work of all before it, and one in
+    // DESCENT_PATIENCE_SHARE of a descent, which grows with how crowded the items are.
+    PATIENCE_SHARE = 2,
+    DESCENT_PATIENCE_SHARE = 8,
+    QUICK_SHARE = 32, // a repair is quick if it needs only this part of what it may take
 };
 
 typedef struct squeezing {
