@@ -1,6 +1,7 @@
 """Fixtures for every pytest file. CTest sets the environment; see cmake/Testing.cmake."""
 
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -17,6 +18,13 @@ def pytest_runtest_makereport():
     may_skip = "BERTH_RUNTIMES_DIR" not in os.environ or WITHOUT_SHARED in str(report.longrepr)
     if report.skipped and not may_skip and not hasattr(report, "wasxfail"):
         report.outcome = "failed"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def programs_hear_ctrl_c():
+    """A background job ignores SIGINT. Its children inherit that, but not a handler."""
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        signal.signal(signal.SIGINT, lambda *_: None)
 
 
 @pytest.fixture(scope="session")

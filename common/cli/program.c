@@ -98,7 +98,10 @@ static void note_interrupt(int signal_number) {
 
 void program_catch_interrupt(void) {
     struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
+    struct sigaction earlier;
+    if (sigaction(SIGINT, NULL, &earlier) == 0 && earlier.sa_handler != SIG_IGN) {
+        sigaction(SIGINT, &action, NULL);
+    }
 }
 
 bool program_interrupted(void) {

@@ -39,7 +39,8 @@ static inline void *program_require(void *pointer) {
 void *program_allocate(size_t size);
 
 // Makes Ctrl-C set a flag instead of ending the program, until it is pressed again a second or
-// more later.
+// more later. An ignored SIGINT stays ignored: a shell starts its background jobs so, since Ctrl-C
+// is not meant for them.
 void program_catch_interrupt(void);
 bool program_interrupted(void);
 

@@ -160,7 +160,6 @@ def test_a_signal_leaves_only_an_incomplete_report(program, tmp_path, ending):
         [program("berth-conform"), "bump", stuck, *ONE_CASE, "--jobs=1", "--json=report.json"],
         cwd=tmp_path,
         env={**os.environ, "MARK": mark, "TMPDIR": str(scratch)},
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as runner:
         while not (tmp_path / "stuck").exists():
             assert runner.poll() is None

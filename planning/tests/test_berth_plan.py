@@ -8,6 +8,7 @@ import random
 import resource
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -223,6 +224,22 @@ def test_progress_shows_on_a_terminal_and_ctrl_c_gives_the_best_plan(program, ru
     assert b"auto: best " in shown
     assert "until it was interrupted" in text
     run("berth-plan", "o.csv", "--check")
+
+
+def test_a_background_job_is_deaf_to_ctrl_c(program, tmp_path):
+    (tmp_path / "in.csv").write_text(tangle())
+    with subprocess.Popen(
+        [program("berth-plan"), "in.csv", "--time-limit", "0.3"],
+        cwd=tmp_path,
+        stdout=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN),
+    ) as planner:
+        while planner.poll() is None:
+            planner.send_signal(signal.SIGINT)
+            time.sleep(0.01)
+        assert "interrupted" not in planner.stdout.read()
+    assert planner.returncode == 0
 
 
 def test_a_full_disk_leaves_the_old_file(plan, tmp_path):
