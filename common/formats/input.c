@@ -1,5 +1,6 @@
 #include "formats/input.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
@@ -16,6 +17,9 @@
 // ONNX has no signature, but its writers put the IR version first: field 1, a number.
 enum { ONNX_FIRST_BYTE = 0x08 };
 
+// Room for the licence and the includes that come before a C array.
+enum { C_ARRAY_SEARCH_BYTES = 16 << 10 };
+
 static bool begins_with(const berth_source *source, const char *start) {
     return source->size >= strlen(start) && memcmp(source->data, start, strlen(start)) == 0;
 }
@@ -29,6 +33,20 @@ static bool is_named_as_flatbuffer(const char *path) {
     return has_extension(path, ".tflite") || has_extension(path, ".circle");
 }
 
+// Whether the text spells out a flatbuffer's identifier, TFL3 or CIR0, as `xxd -i` would.
+static bool is_model_as_c_array(const berth_source *source) {
+    char packed[C_ARRAY_SEARCH_BYTES + 1];
+    size_t length = 0;
+    for (size_t i = 0; i < source->size && i < C_ARRAY_SEARCH_BYTES; ++i) {
+        unsigned char byte = (unsigned char)source->data[i];
+        if (isgraph(byte)) {
+            packed[length++] = (char)tolower(byte);
+        }
+    }
+    packed[length] = '\0';
+    return strstr(packed, ",0x54,0x46,0x4c,0x33,") || strstr(packed, ",0x43,0x49,0x52,0x30,");
+}
+
 static berth_status read_text(const char *path, const berth_source *source,
                               const berth_read_options *options, berth_input *out_input,
                               berth_error *error) {
@@ -40,6 +58,12 @@ static berth_status read_text(const char *path, const berth_source *source,
         berth_json_is_object(source->data, source->size)
             ? berth_json_read(source->data, source->size, options, out_input, error)
             : berth_csv_read(source->data, source->size, options, out_input, error);
+    if (status != BERTH_OK && is_model_as_c_array(source)) {
+        return BERTH_FAIL(error, BERTH_INVALID_ARGUMENT,
+                          "this is a model as a C array; give the file that it was made from, or "
+                          "get that back with `grep -oiE '0x[0-9a-f]+' FILE | xargs printf %%02x "
+                          "| xxd -r -p > model.tflite`");
+    }
     // A failed download leaves an error page under the model's name.
     if (source->size > 0 && (is_named_as_flatbuffer(path) || has_extension(path, ".onnx"))) {
         return berth_error_locate(error, status, "this is text, not a model; read as a table");

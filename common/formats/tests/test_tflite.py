@@ -1,6 +1,7 @@
 """Reading TFLite and Circle models, and embedding plans in them."""
 
 import json
+import shutil
 
 import pytest
 import tflite_files as tf
@@ -261,3 +262,31 @@ def test_damaged_files_say_so(refusal):
     for name in ("m.tflite", "m.circle", "m.onnx"):
         assert "this is text, not a model" in refusal(b"<!DOCTYPE html>", name=name)
     assert "git lfs pull" in refusal(b"version https://git-lfs.github.com/spec/v1\n")
+
+
+def as_xxd_writes_it(data):
+    lines = [", ".join(f"0x{x:02x}" for x in data[at : at + 12]) for at in range(0, len(data), 12)]
+    listed = ",\n  ".join(lines)
+    return f"unsigned char m[] = {{\n  {listed}\n}};\nunsigned int m_len = {len(data)};\n"
+
+
+def test_a_model_as_a_c_array_is_named_as_one(refusal):
+    data = flatbuffer(model(chain(16, 16)))
+    for content in [
+        as_xxd_writes_it(data).encode(),
+        as_xxd_writes_it(data).encode("utf-16"),
+        as_xxd_writes_it(data.replace(b"TFL3", b"CIR0")).encode(),
+        ("// A licence.\r\n" * 50 + as_xxd_writes_it(data).upper()).encode(),
+        ",\n".join(map(hex, data)).encode(),
+    ]:
+        assert "this is a model as a C array" in refusal(content, name="model.cc")
+    assert "C array" not in refusal(b"id,lower,upper,size\n0x1,0x2,0x3,big\n")
+
+
+@pytest.mark.skipif(not shutil.which("xxd"), reason="xxd is not installed")
+def test_the_advice_on_a_c_array_gives_the_model_back(refusal, run, tmp_path):
+    data = flatbuffer(model(chain(16, 16)))
+    without_padding = f"alignas(16) const unsigned char m[] = {{{','.join(map(hex, data))}}};"
+    for text in (as_xxd_writes_it(data), without_padding):
+        run("sh", "-c", refusal(text.encode(), name="FILE").split("`")[1])
+        assert (tmp_path / "model.tflite").read_bytes() == data
