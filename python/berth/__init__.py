@@ -74,7 +74,7 @@ def plan(
         planner=planner,
         capacity=capacity,
         align=alignment,
-        time_limit=None if time_limit is None else f"{time_limit:.9f}",
+        time_limit=None if time_limit is None else float(time_limit),
         threads=threads,
         seed=seed,
         output=None if output is None else os.fspath(output),

@@ -106,6 +106,13 @@ def test_not_fitting_is_an_exception(tmp_path, as_file):
     assert (missed.value.proved, missed.value.arena_bytes) == (False, 40)
 
 
+def test_a_tiny_time_limit_does_not_become_no_limit(tmp_path, monkeypatch):
+    given = []
+    monkeypatch.setattr(berth._files, "plan", lambda _path, arguments, _: given.extend(arguments))
+    berth.plan(tmp_path / "t.csv", time_limit=1e-10)
+    assert "--time-limit=1e-10" in given
+
+
 def test_checking_rows():
     verdict = berth.check(ROWS, [0, 100, 0])
     assert (verdict.valid, verdict.arena_bytes, verdict.lower_bound) == (True, 150, 150)
@@ -193,8 +200,6 @@ def test_ctrl_c_ends_a_search_that_has_no_limit(tmp_path, source):
         cwd=tmp_path,
         stdout=subprocess.PIPE,
         text=True,
-        # A job in the background starts with SIGINT ignored.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
             assert process.stdout.readline() == "planning\n"
