@@ -180,6 +180,15 @@ def test_formulas_are_checked(python):
     assert "--dim exit(1)=N" in python(with_a_cache("exit(1)"), *both[:2]).error
 
 
+def test_a_dimension_named_minus_one_asks_for_the_shape(python):
+    model = parse("g (float[n,3] x, float[n,3] z) => (y) { y = Concat<axis=0>(x, z) }")
+    for value in model.graph.input:
+        value.type.tensor_type.shape.dim[0].dim_param = "-1"
+    assert "--shape x=N,N" in python(model).error
+    assert "--shape z=N,N" in python(model, "--shape=x=2,3").error
+    assert python(model, "--shape=x=2,3", "--shape=z=5,3").sizes["y"] == 84
+
+
 def test_sequences_are_as_large_as_their_items(matches_a_real_run):
     text = """g (float[n,6] x) => (y, last) <int64 four = {4}, int64 back = {-1}> {
         parts = SplitToSequence<axis=1>(x, four)  last = SequenceAt(parts, back)

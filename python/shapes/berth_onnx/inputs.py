@@ -124,11 +124,14 @@ def bind_dimensions(model: Model, texts: Iterable[str]) -> dict[str, int]:
 
 
 def options_needed(name: str, record: Record | None, extents: Mapping[str, int]) -> list[str]:
+    whole_shape = [f"--shape {name}=N,N,..."]
     if record is None or None in record.extents:
-        return [f"--shape {name}=N,N,..."]
+        return whole_shape
     options = []
     for text, extent in zip(record.extents, record.bind(extents), strict=True):
         if isinstance(text, str) and extent is None:
+            if not dimensions.names_in(text):  # such as "-1", for any extent
+                return whole_shape
             missing = sorted(dimensions.names_in(text) - extents.keys())
             if not missing:
                 raise Refusal(f"the dimension '{text}' of '{name}' is no whole number from 0 up")
@@ -154,7 +157,7 @@ def make(model: Model, options: argparse.Namespace) -> Inputs:
     for name in filter(records.__contains__, shapes):
         require_fit(name, shapes[name], records[name], given_extents)
         for symbol, extent in zip(records[name].extents, shapes[name], strict=True):
-            if isinstance(symbol, str):
+            if isinstance(symbol, str) and dimensions.names_in(symbol):
                 extents.setdefault(symbol, extent)
 
     inputs = Inputs({}, extents, [])
