@@ -103,6 +103,10 @@ def test_a_missing_runtime_is_not_a_pass(made_up):
     assert "NOT TESTED: the runtime is missing: up.h was not found" in made_up.test(expect=2)
 
 
+def test_a_filter_that_leaves_no_run_is_not_a_pass(made_up):
+    assert "NOT TESTED: no case ran" in made_up.test("--", "--filter=ALLOC-1", expect=2)
+
+
 def test_a_failure_is_not_recorded_in_a_run_that_avoids_its_finding(made_up):
     recorded = (made_up.folder / "verdict.txt").read_text()
     text = (made_up.folder / "runtime.toml").read_text()
@@ -117,6 +121,7 @@ def test_a_failure_is_not_recorded_in_a_run_that_avoids_its_finding(made_up):
         ("shows =", "show =", "findings.lax has the unknown key 'show'"),
         ('"it took one"', '"it (took one"', "'shows' is no regular expression"),
         ("[findings.lax]", "[findings.other]", "needs reproducers/other.c"),
+        ('["--filter",', '["--seed", 2, "--filter",', "'arguments' must hold only strings"),
         ('"defect"', "defect", "runtime.toml: Invalid value (at line"),
     ],
 )

@@ -3,7 +3,7 @@
 import re
 from dataclasses import MISSING, dataclass, field, fields
 from pathlib import Path
-from typing import Any, TypeVar, get_origin
+from typing import Any, TypeVar, get_args, get_origin
 
 import tomllib
 
@@ -70,6 +70,10 @@ def checked(kind: type[Record], table: Any, place: str) -> Record:
         expected: Any = get_origin(known[key].type) or known[key].type
         if not isinstance(value, expected):
             raise CannotRun(f"{place}: '{key}' must be a {expected.__name__}")
+        holds_texts = get_args(known[key].type)[-1:] == (str,)
+        items = value.values() if isinstance(value, dict) else value
+        if holds_texts and not all(isinstance(item, str) for item in items):
+            raise CannotRun(f"{place}: '{key}' must hold only strings")
     for key, each in known.items():
         if key not in table and each.default is MISSING and each.default_factory is MISSING:
             raise CannotRun(f"{place} lacks '{key}'")

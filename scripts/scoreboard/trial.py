@@ -67,6 +67,8 @@ class Trial:
             if repeated := sorted(targets.keys() & verdict.keys()):
                 raise CannotRun(f"two runs test {repeated[0]}; give one of them a name")
             verdict |= targets
+        if not verdict:
+            raise CannotRun("no case ran; a run that has its own --filter takes no other")
         return verdict
 
     def report_of(self, run: Run, more_arguments: list[str]) -> Any:
