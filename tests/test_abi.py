@@ -42,3 +42,12 @@ def test_a_header_that_does_not_compile_is_a_break(check_with):
 
 def test_without_its_tools_it_gives_no_answer(check_with):
     assert "clang is not installed" in check_with([], expect=2, env={"PATH": ""}).stderr
+
+
+def test_a_released_function_is_never_left_out_of_the_stand_in(source_dir, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(source_dir / "scripts")
+    from abi_check import library, tools
+
+    versions = dict.fromkeys(["berth_plan_create", "berth_unread"], "BERTH_1.0")
+    with pytest.raises(tools.CannotCheck, match="no BERTH_API prototype of berth_unread in"):
+        library.make_stand_in(source_dir / "tests/frozen/1.0", versions, tmp_path)

@@ -40,6 +40,9 @@ def make_stand_in(release: Path, versions: dict[str, str], folder: Path) -> Path
     paths = sorted(release.glob("include/berth/*.h"))
     text = re.sub(r"//.*", "", "".join(path.read_text() for path in paths))
     prototypes = re.findall(r"^(BERTH_API[^(;]*?(\w+)\([^;]*);", text, re.MULTILINE)
+    # The linker would pass over these in silence, and nothing would then check their symbols.
+    if missed := sorted(versions.keys() - {name for _, name in prototypes}):
+        raise CannotCheck(f"found no BERTH_API prototype of {', '.join(missed)} in {release}")
     source = [f"#include <berth/{path.name}>" for path in paths]
     source += [f"{prototype} {{}}" for prototype, name in prototypes if name in versions]
 
