@@ -9,6 +9,7 @@
 #include "commands.h"
 #include "core/clock.h"
 #include "core/fail.h"
+#include "targets/settings.h"
 
 typedef struct advise_options {
     text_list files;
@@ -63,7 +64,7 @@ static int act(const advise_options *options) {
     if (!speed && strcmp(options->prefer, "arena") != 0) {
         return options_fail("--prefer is arena or speed, not '%s'", options->prefer);
     }
-    if (!lineup_check_settings(&options->field.settings)) {
+    if (!targets_check_settings(&options->field.settings)) {
         return EXIT_CANNOT_RUN;
     }
     text_list claims = claims_of(options);

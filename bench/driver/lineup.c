@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "cli/arrays.h"
-#include "cli/options.h"
 #include "core/arithmetic.h"
 #include "core/fail.h"
 #include "driver/jobs.h"
@@ -23,16 +22,6 @@ void lineup_add_settings(const lineup *team, text_list *arguments) {
     for (size_t i = 0; team->settings && i < team->settings->count; i++) {
         text_list_add_format(arguments, "--setting=%s", team->settings->items[i]);
     }
-}
-
-bool lineup_check_settings(const text_list *settings) {
-    for (size_t i = 0; i < settings->count; i++) {
-        if (!strchr(settings->items[i], '=') || settings->items[i][0] == '=') {
-            options_fail("--setting needs NAME=VALUE, not '%s'", settings->items[i]);
-            return false;
-        }
-    }
-    return true;
 }
 
 static berth_status query(const lineup *team, const char *first, const char *second,

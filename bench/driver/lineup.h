@@ -58,10 +58,7 @@ component *lineup_add_copy(lineup *team, size_t index, const char *label);
 // Adds the worker's options for the device and the settings.
 void lineup_add_settings(const lineup *team, text_list *arguments);
 
-// Returns false, having reported the wrong usage, unless each is NAME=VALUE.
-bool lineup_check_settings(const text_list *settings);
-
-// The entry of an option table for them.
+// The entry of an option table for --setting.
 #define SETTING_OPTION(settings)                                                                   \
     {                                                                                              \
         "--setting", "NAME=VALUE", "tell the plugins something; may be repeated",                  \

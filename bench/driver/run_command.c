@@ -8,6 +8,7 @@
 #include "core/fail.h"
 #include "driver/repetition.h"
 #include "report/tables.h"
+#include "targets/settings.h"
 
 // Twelve let `compare` judge thousands of rows. Unless a number is asked for, a row that has used
 // its seconds gets no more.
@@ -147,7 +148,7 @@ static int act(const run_options *options) {
     if (options->threads == 0 || options->threads > MAX_THREADS) {
         return options_fail("--threads must be from 1 to %d", MAX_THREADS);
     }
-    if (!lineup_check_settings(&options->settings)) {
+    if (!targets_check_settings(&options->settings)) {
         return EXIT_CANNOT_RUN;
     }
     run self = {0};

@@ -8,6 +8,7 @@
 #include "compare/verdicts.h"
 #include "core/fail.h"
 #include "gate/trial.h"
+#include "targets/settings.h"
 
 typedef struct gate_options {
     text_list arguments; // BASE, HEAD, then the files
@@ -150,7 +151,7 @@ static int act(const gate_options *options) {
         return options_fail("--timeout must be above 0");
     }
     gate self = {.held.timeout_seconds = options->timeout_seconds};
-    if (!lineup_check_settings(&options->settings) ||
+    if (!targets_check_settings(&options->settings) ||
         !verdicts_choose_rules(&options->verdicts, &self.held.rules)) {
         return EXIT_CANNOT_RUN;
     }

@@ -77,6 +77,7 @@ def test_each_value_of_a_setting_is_checked_and_measured(advise, subject, tmp_pa
 
 def test_a_sweep_needs_something_to_sweep(bench, tiny):
     assert "name what to sweep" in bench("advise", tiny, "--setting", "a=1,2", expect=2).stderr
+    assert "'=1,2' has no name" in bench("advise", tiny, "--setting", "=1,2", expect=2).stderr
 
 
 def test_devices_are_not_answered_with_the_host(advise, build_dir):

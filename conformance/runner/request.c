@@ -7,6 +7,7 @@
 #include "os/process.h"
 #include "runner/execute.h"
 #include "runner/spec.h"
+#include "targets/settings.h"
 
 enum {
     // What malloc promises. It is part of the mandatory core.
@@ -112,10 +113,8 @@ static int check(const command_request *asked, const char *shard, bool has_timeo
                                 plan->lacks.items[i]);
         }
     }
-    for (size_t i = 0; i < plan->settings.count; ++i) {
-        if (!strchr(plan->settings.items[i], '=')) {
-            return options_fail("--setting: '%s' is not KEY=VALUE", plan->settings.items[i]);
-        }
+    if (!targets_check_settings(&plan->settings)) {
+        return EXIT_CANNOT_RUN;
     }
     if (!spec_is_known(asked->spec_version)) {
         return options_fail("--spec: '%s' is not a version of the spec, which are " SPEC_VERSIONS,
@@ -174,7 +173,7 @@ bool request_parse(int argc, char **argv, command_request *out_request, run *out
         {"--lacks", "FEATURE,...", "withdraw the target's claims", .list = &plan->lacks},
         {"--waivers", "FILE", "accept the failures that FILE lists with reasons",
          .text = &asked->waivers_path},
-        {"--setting", "KEY=VALUE", "tell the target something, such as device=gpu",
+        {"--setting", "NAME=VALUE", "tell the target something, such as device=gpu",
          .list = &plan->settings},
         {"--json", "FILE", "write the report as JSON", .text = &asked->json_path,
          .output = OUTPUT_JSON},
