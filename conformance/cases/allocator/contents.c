@@ -72,31 +72,77 @@ void write_pattern(const allocator_fixture *t, const berth_block *block, uint64_
     }
 }
 
-static _Noreturn void fail_on_difference(const berth_block *block, uint64_t pattern,
-                                         uint64_t offset, const uint8_t *expected,
-                                         const uint8_t *found, size_t count) {
-    size_t index = 0;
-    while (index + 1 < count && expected[index] == found[index]) {
-        ++index;
-    }
-    if (pattern == PATTERN_OF_ZEROS) {
-        case_fail("byte %" PRIu64 " of the block of %s should be 0 and reads 0x%02x",
-                  offset + index, describe_block(block).text, found[index]);
-    }
-    case_fail("byte %" PRIu64 " of the live block of %s was written as 0x%02x and reads 0x%02x "
-              "(ALLOC-5)",
-              offset + index, describe_block(block).text, expected[index], found[index]);
-}
+// The first byte that is not the pattern's, if `found`.
+typedef struct difference {
+    bool found;
+    uint64_t offset;
+    uint8_t expected;
+    uint8_t actual;
+} difference;
 
-void expect_pattern_in(const uint8_t *bytes, const berth_block *block, uint64_t pattern,
-                       uint64_t offset, uint64_t size) {
+static difference compare_bytes(const uint8_t *bytes, uint64_t pattern, uint64_t offset,
+                                uint64_t size) {
     for (uint64_t done = 0; done < size; done += CHUNK_SIZE) {
         uint8_t expected[CHUNK_SIZE];
         size_t count = (size_t)berth_min(CHUNK_SIZE, size - done);
         pattern_bytes(pattern, offset + done, expected, count);
         if (memcmp(expected, bytes + done, count) != 0) {
-            fail_on_difference(block, pattern, offset + done, expected, bytes + done, count);
+            size_t index = 0;
+            while (index + 1 < count && expected[index] == bytes[done + index]) {
+                ++index;
+            }
+            return (difference){true, offset + done + index, expected[index], bytes[done + index]};
         }
+    }
+    return (difference){.found = false};
+}
+
+static difference compare_block(const allocator_fixture *t, const berth_block *block,
+                                uint64_t pattern, uint64_t offset, uint64_t size) {
+    view opened = open_view(t, block, offset, size, BERTH_MAP_READ);
+    difference first = {.found = false};
+    if (opened.bytes) {
+        first = compare_bytes(opened.bytes, pattern, offset, size);
+        close_view(t, &opened);
+        return first;
+    }
+    for (uint64_t done = 0; done < size && !first.found; done += CHUNK_SIZE) {
+        uint8_t chunk[CHUNK_SIZE];
+        size_t count = (size_t)berth_min(CHUNK_SIZE, size - done);
+        REQUIRE_OK(t->ops->read(t->self, block, offset + done, chunk, count, &case_error));
+        first = compare_bytes(chunk, pattern, offset + done, count);
+    }
+    return first;
+}
+
+static _Noreturn void fail_on_difference(const berth_block *block, uint64_t pattern,
+                                         difference first) {
+    if (pattern == PATTERN_OF_ZEROS) {
+        case_fail("byte %" PRIu64 " of the block of %s should be 0 and reads 0x%02x", first.offset,
+                  describe_block(block).text, first.actual);
+    }
+    case_fail("byte %" PRIu64 " of the live block of %s was written as 0x%02x and reads 0x%02x "
+              "(ALLOC-5)",
+              first.offset, describe_block(block).text, first.expected, first.actual);
+}
+
+// Tells a write that never arrived from contents that were damaged later, by writing them again.
+static void expect_write_arrives(const allocator_fixture *t, const berth_block *block,
+                                 uint64_t pattern, uint64_t offset, uint64_t size) {
+    write_pattern(t, block, pattern, offset, size);
+    const difference first = compare_block(t, block, pattern, offset, size);
+    EXPECT(!first.found,
+           "what the host writes is not read back, as when a flush or a copy is missing: right "
+           "after %s, byte %" PRIu64 " of the block of %s reads 0x%02x and not 0x%02x (ALLOC-18)",
+           t->info.host_access == BERTH_ACCESS_MAP ? "`unmap`" : "`write`", first.offset,
+           describe_block(block).text, first.actual, first.expected);
+}
+
+void expect_pattern_in(const uint8_t *bytes, const berth_block *block, uint64_t pattern,
+                       uint64_t offset, uint64_t size) {
+    const difference first = compare_bytes(bytes, pattern, offset, size);
+    if (first.found) {
+        fail_on_difference(block, pattern, first);
     }
 }
 
@@ -105,17 +151,12 @@ void expect_pattern(const allocator_fixture *t, const berth_block *block, uint64
     if (size == 0 || t->info.host_access == BERTH_ACCESS_NONE) {
         return;
     }
-    view opened = open_view(t, block, offset, size, BERTH_MAP_READ);
-    if (opened.bytes) {
-        expect_pattern_in(opened.bytes, block, pattern, offset, size);
-        close_view(t, &opened);
-        return;
-    }
-    for (uint64_t done = 0; done < size; done += CHUNK_SIZE) {
-        uint8_t chunk[CHUNK_SIZE];
-        size_t count = (size_t)berth_min(CHUNK_SIZE, size - done);
-        REQUIRE_OK(t->ops->read(t->self, block, offset + done, chunk, count, &case_error));
-        expect_pattern_in(chunk, block, pattern, offset + done, count);
+    const difference first = compare_block(t, block, pattern, offset, size);
+    if (first.found) {
+        if (t->info.host_access != BERTH_ACCESS_DIRECT) {
+            expect_write_arrives(t, block, pattern, offset, size);
+        }
+        fail_on_difference(block, pattern, first);
     }
 }
 
