@@ -13,6 +13,7 @@
 #include "core/names.h"
 #include "core/sort.h"
 #include "os/reaper.h"
+#include "runner/alike.h"
 #include "runner/execute.h"
 #include "runner/shrink.h"
 #include "runner/spec.h"
@@ -26,22 +27,6 @@ typedef struct attempts {
     char *message; // of the latest attempt that failed
 } attempts;
 
-// A hash of a message's longer words, without the numbers, units and paths that change as an input
-// shrinks. It keeps shrinking from straying to another fault.
-static uint64_t wording_of(const char *message) {
-    enum { SHORTEST_WORD = 6 };
-    uint64_t hash = 0;
-    for (const char *word = message; *word; word += strspn(word, " \n")) {
-        size_t length = strcspn(word, " \n");
-        bool counts = length >= SHORTEST_WORD && strcspn(word, "0123456789/") >= length;
-        for (size_t i = 0; counts && i < length; ++i) {
-            hash = berth_mix(hash + (unsigned char)word[i]);
-        }
-        word += length;
-    }
-    return hash;
-}
-
 static bool fails_again(void *context, const saved_input *candidate) {
     attempts *self = context;
     if (os_reaper_interrupted()) {
@@ -50,10 +35,11 @@ static bool fails_again(void *context, const saved_input *candidate) {
     terminal_progress(-1, "shrinking %s: %zu rows", self->original->id, candidate->trial.row_count);
     result attempt;
     double timeout_seconds = 1 + 2 * self->original->seconds;
+    // Only a failure in the same words counts, so that shrinking does not stray to another fault.
     bool failed = execute_again(self->plan, self->original, candidate, timeout_seconds, &attempt,
                                 NULL) == BERTH_OK &&
                   attempt.outcome == self->original->outcome && attempt.input.cells &&
-                  wording_of(attempt.message) == wording_of(self->original->message);
+                  alike_wording(attempt.message) == alike_wording(self->original->message);
     if (failed) {
         free(self->message);
         self->message = text_copy(attempt.message);

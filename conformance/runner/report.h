@@ -6,7 +6,8 @@
 
 enum { REPORT_FORMAT = 1 };
 
-// Failures, a table of targets against groups, and the verdict. `verbose` adds every result.
+// Failures, a table of targets against groups, and the verdict. Of a target's many failures it
+// shows the commonest; `verbose` shows every result.
 void report_text(const run *results, bool verbose, FILE *stream);
 
 // Each is a file_producer for a run.

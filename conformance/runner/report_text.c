@@ -5,8 +5,12 @@
 #include "cli/escape.h"
 #include "cli/program.h"
 #include "cli/terminal.h"
+#include "runner/alike.h"
 #include "runner/report.h"
 #include "runner/select.h"
+
+// A target with more failures than this gets an example of each of its commonest kinds instead.
+enum { MOST_FAILURES_LISTED = 10, MOST_KINDS_SHOWN = 3 };
 
 static void print_line(FILE *stream, const char *label, const char *text) {
     (void)fprintf(stream, "      %s", label);
@@ -58,6 +62,43 @@ static tally tally_of(const run *results, const char *target_name, const char *g
         }
     }
     return counts;
+}
+
+static void print_commonest_failures(const run *results, const char *target_name, size_t failed,
+                                     FILE *stream) {
+    escape_terminal(stream, target_name);
+    (void)fprintf(stream,
+                  " failed %zu cases. One fault can fail many, so start with the first below.\n",
+                  failed);
+    size_t count = 0;
+    alike_group *groups = alike_failures(results, target_name, &count);
+    size_t others = failed;
+    for (size_t i = 0; i < count && i < MOST_KINDS_SHOWN; ++i) {
+        print_result(groups[i].example, stream);
+        if (groups[i].count > 1) {
+            (void)fprintf(stream, "      and %zu more like it\n", groups[i].count - 1);
+        }
+        others -= groups[i].count;
+    }
+    berth_heap_free(groups);
+    if (others > 0) {
+        (void)fprintf(stream, "%zu more failed in other ways. ", others);
+    }
+    (void)fputs("--verbose, --json and --junit give every failure.\n", stream);
+}
+
+static void print_failures(const run *results, const char *target_name, FILE *stream) {
+    const size_t failed = tally_of(results, target_name, NULL).failed;
+    if (failed > MOST_FAILURES_LISTED) {
+        print_commonest_failures(results, target_name, failed, stream);
+        return;
+    }
+    for (size_t i = 0; i < results->count; ++i) {
+        const result *one = &results->results[i];
+        if (outcome_is_failure(one->outcome) && strcmp(one->target_name, target_name) == 0) {
+            print_result(one, stream);
+        }
+    }
 }
 
 static bool is_incomplete(const run *results, const char *target_name) {
@@ -181,15 +222,17 @@ static void print_verdict(const run *results, FILE *stream) {
 
 void report_text(const run *results, bool verbose, FILE *stream) {
     text_list names = {0};
-    bool printed = false;
     for (size_t i = 0; i < results->count; ++i) {
         const result *one = &results->results[i];
         text_list_add_once(&names, one->target_name);
-        if (verbose || outcome_is_failure(one->outcome)) {
+        if (verbose) {
             print_result(one, stream);
-            printed = true;
         }
     }
+    for (size_t i = 0; !verbose && i < names.count; ++i) {
+        print_failures(results, names.items[i], stream);
+    }
+    const bool printed = verbose ? results->count > 0 : run_tally(results).failed > 0;
     (void)fputs(printed ? "\n" : "", stream);
     print_table(results, &names, stream);
     // The reasons of many targets would bury the table.
