@@ -7,6 +7,23 @@ import json
 import re
 import shutil
 
+import pytest
+
+
+@pytest.fixture
+def edited_device(run, source_dir, tmp_path):
+    """edited_device(FILE, OLD, NEW) builds the example with that change, as edited.so."""
+
+    def build(name, old, new):
+        folder = shutil.copytree(source_dir / "examples/device-backend", tmp_path / "device")
+        code = (folder / name).read_text()
+        assert code.count(old) == 1
+        (folder / name).write_text(code.replace(old, new))
+        headers = f"-I{source_dir / 'reference/include'}"
+        run("cc", "-shared", "-fPIC", "-pthread", headers, *folder.glob("*.c"), "-o", "edited.so")
+
+    return build
+
 
 def test_its_handles_and_queues_are_tested(run, build_dir):
     plugin = build_dir / "test-plugins/my_device.so"
@@ -22,15 +39,11 @@ def test_its_handles_and_queues_are_tested(run, build_dir):
     assert reached >= {f"HANDLE-{number}" for number in range(1, 6)}
 
 
-def test_a_missing_flush_is_reported_as_one_cause(run, source_dir, tmp_path):
-    folder = shutil.copytree(source_dir / "examples/device-backend", tmp_path / "device")
-    mapping = folder / "mapping.c"
-    mapping.write_text(mapping.read_text().replace("driver_flush(atoms_of(block));", ""))
-    headers = f"-I{source_dir / 'reference/include'}"
-    run("cc", "-shared", "-fPIC", "-pthread", headers, *folder.glob("*.c"), "-o", "faulty.so")
+def test_a_missing_flush_is_reported_as_one_cause(run, edited_device):
+    edited_device("mapping.c", "driver_flush(atoms_of(block));", "")
 
     def report(globs, *options):
-        arguments = "./faulty.so", "--filter", globs, "--shrink-time", 0, *options
+        arguments = "./edited.so", "--filter", globs, "--shrink-time", 0, *options
         text = run("berth-conform", *arguments, expect=1).stdout
         return text, int(re.search(r"passed, (\d+) failed", text)[1])
 
@@ -44,3 +57,11 @@ def test_a_missing_flush_is_reported_as_one_cause(run, source_dir, tmp_path):
 
     for text, failed in (report(many, "--verbose"), report("MGR-1")):
         assert text.count("FAIL  ") == failed > 3
+
+
+def test_a_wait_for_work_that_is_always_done_is_no_pass(run, edited_device):
+    signal = "pthread_cond_signal(&queue->has_work);"
+    edited_device("driver.c", signal, signal + "driver_wait(number, driver_submitted(number));")
+    options = "--filter", "*_after_its_work,*.wait_covers_every_queue", "--json", "-"
+    cases = json.loads(run("berth-conform", "./edited.so", *options, expect=2).stdout)["cases"]
+    assert ["had always finished" in case["message"] for case in cases] == [True] * 3

@@ -97,6 +97,10 @@ static difference compare_bytes(const uint8_t *bytes, uint64_t pattern, uint64_t
     return (difference){.found = false};
 }
 
+bool is_pattern(const uint8_t *bytes, uint64_t size, uint64_t pattern, uint64_t offset) {
+    return !compare_bytes(bytes, pattern, offset, size).found;
+}
+
 static difference compare_block(const allocator_fixture *t, const berth_block *block,
                                 uint64_t pattern, uint64_t offset, uint64_t size) {
     view opened = open_view(t, block, offset, size, BERTH_MAP_READ);

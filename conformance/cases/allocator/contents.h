@@ -23,6 +23,9 @@ typedef struct held_block {
 // Bytes `offset` onwards of a pattern. No two places in a pattern, or in two patterns, look alike.
 void pattern_bytes(uint64_t pattern, uint64_t offset, uint8_t *out_bytes, size_t size);
 
+// Whether the bytes are those of the pattern from `offset`.
+bool is_pattern(const uint8_t *bytes, uint64_t size, uint64_t pattern, uint64_t offset);
+
 // Part of a block, from `offset` to `offset + size`, against the same part of a pattern.
 void write_pattern(const allocator_fixture *t, const berth_block *block, uint64_t pattern,
                    uint64_t offset, uint64_t size);

@@ -93,24 +93,34 @@ static void poll_until_reached(const queue_rig *rig, berth_fence fence) {
     }
 }
 
-static void expect_done_after(const queue_rig *rig, void (*reach)(const queue_rig *, berth_fence),
-                              const char *claim) {
-    for (uint32_t queue = 0; queue < rig->count; ++queue) {
-        snapshot seen = prepare_snapshot(rig, usual_size(rig));
-        late_copy late = queue_late_copy(rig, queue);
-        reach(rig, late.fence);
-        EXPECT(is_pattern(take_snapshot(rig, &seen, queue, &late.to), late.to.size, NEW, 0),
-               "%s before a copy on queue %" PRIu32 " was done", claim, queue);
-        free_late_copy(rig, &late);
-    }
+// A way to learn that a fence's work is done, and what to call its answer.
+typedef struct completion {
+    void (*reach)(const queue_rig *rig, berth_fence fence);
+    const char *claim;
+} completion;
+
+static bool complete_a_late_copy(const queue_rig *rig, queue_pair queues, const void *context) {
+    const completion *how = context;
+    snapshot seen = prepare_snapshot(rig, usual_size(rig));
+    late_copy late = queue_late_copy(rig, queues.busy);
+    bool in_flight = !is_reached(rig, late.fence);
+    how->reach(rig, late.fence);
+    EXPECT(is_pattern(take_snapshot(rig, &seen, queues.busy, &late.to), late.to.size, NEW, 0),
+           "%s before a copy on that queue was done", how->claim);
+    free_late_copy(rig, &late);
+    return in_flight;
+}
+
+static void expect_done_after(queue_rig *rig, completion how) {
+    run_in_flight_on_each_queue(rig, complete_a_late_copy, &how);
 }
 
 QUEUE_CASE(fence__is_reached_after_its_work, "QUEUE-2") {
-    expect_done_after(rig, poll_until_reached, "`is_reached` said yes");
+    expect_done_after(rig, (completion){poll_until_reached, "`is_reached` said yes"});
 }
 
 QUEUE_CASE(fence__wait_returns_after_its_work, "QUEUE-2") {
-    expect_done_after(rig, wait_for, "`wait_for` returned");
+    expect_done_after(rig, (completion){wait_for, "`wait_for` returned"});
 }
 
 QUEUE_CASE(fence__asking_alone_gets_there, "QUEUE-2") {
@@ -216,7 +226,7 @@ static void wait_for_all(const queue_rig *rig, berth_fence fence) {
 }
 
 QUEUE_CASE(host__wait_covers_every_queue, "QUEUE-4") {
-    expect_done_after(rig, wait_for_all, "`wait` returned");
+    expect_done_after(rig, (completion){wait_for_all, "`wait` returned"});
 }
 
 static bool map_after_a_late_copy(const queue_rig *rig, queue_pair queues, const void *context) {

@@ -189,27 +189,11 @@ bool holds_pattern(const queue_rig *rig, const berth_block *block, uint64_t patt
     return is_pattern(read_back(rig, block), block->size, pattern, 0);
 }
 
-bool is_pattern(const uint8_t *bytes, uint64_t size, uint64_t pattern, uint64_t offset) {
-    uint8_t expected[4096];
-    for (uint64_t done = 0; done < size; done += sizeof expected) {
-        size_t count = (size_t)berth_min(sizeof expected, size - done);
-        pattern_bytes(pattern, offset + done, expected, count);
-        if (memcmp(expected, bytes + done, count) != 0) {
-            return false;
-        }
-    }
-    return true;
-}
-
 // ---- Snapshots ----
 
-static berth_handles handles_of(const queue_rig *rig) {
-    return berth_handles_of((berth_allocator_instance){rig->t->ops, rig->t->self});
-}
-
 static bool looks_by_a_queue(const queue_rig *rig) {
-    berth_handles handles = handles_of(rig);
-    return rig->t->info.host_access != BERTH_ACCESS_DIRECT && !berth_handles_need_steps(&handles);
+    return rig->t->info.host_access != BERTH_ACCESS_DIRECT &&
+           !berth_handles_need_steps(&rig->t->handles);
 }
 
 snapshot prepare_snapshot(const queue_rig *rig, uint64_t size) {
@@ -242,7 +226,7 @@ const uint8_t *take_snapshot(const queue_rig *rig, snapshot *prepared, uint32_t 
     if (block->host) {
         return memcpy(prepared->bytes, block->host, (size_t)block->size);
     }
-    berth_handles handles = handles_of(rig);
+    const berth_handles handles = rig->t->handles;
     EXPECT(handles.expose && handles.invalidate && handles.conceal,
            "it lacks the steps of mapping that its rules need");
     void *exposed = NULL;
@@ -276,6 +260,12 @@ static bool try_pair(queue_rig *rig, queue_pair queues, queue_scenario *scenario
     return in_flight;
 }
 
+static void needs_work_in_flight(bool in_flight) {
+    if (!in_flight) {
+        case_skip("its queue had always finished its work by the time that it mattered");
+    }
+}
+
 // Queue 0 is often special, so it is the busy one, the other one and neither.
 void run_in_flight(queue_rig *rig, queue_scenario *scenario, const void *context) {
     const uint32_t last = rig->count - 1;
@@ -284,7 +274,14 @@ void run_in_flight(queue_rig *rig, queue_scenario *scenario, const void *context
     for (size_t i = 0; i < berth_min(rig->count, BERTH_COUNT_OF(pairs)); ++i) {
         in_flight |= try_pair(rig, pairs[i], scenario, context);
     }
-    if (!in_flight) {
-        case_skip("its queue had always finished its work by the time that it mattered");
+    needs_work_in_flight(in_flight);
+}
+
+void run_in_flight_on_each_queue(queue_rig *rig, queue_scenario *scenario, const void *context) {
+    bool in_flight = false;
+    for (uint32_t queue = 0; queue < rig->count; ++queue) {
+        in_flight |=
+            try_pair(rig, (queue_pair){queue, (queue + 1) % rig->count}, scenario, context);
     }
+    needs_work_in_flight(in_flight);
 }

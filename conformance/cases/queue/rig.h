@@ -71,9 +71,6 @@ const uint8_t *read_back(const queue_rig *rig, const berth_block *block);
 // Whether the block has the pattern from its start.
 bool holds_pattern(const queue_rig *rig, const berth_block *block, uint64_t pattern);
 
-// Whether the bytes are those of the pattern from `offset`.
-bool is_pattern(const uint8_t *bytes, uint64_t size, uint64_t pattern, uint64_t offset);
-
 // ---- What a block holds at one moment, seen without a wait for the queue that writes it ----
 
 typedef struct snapshot {
@@ -103,5 +100,8 @@ typedef bool queue_scenario(const queue_rig *rig, queue_pair queues, const void 
 // Runs the scenario on a few pairs, with longer work for as long as it returns false. Skips the
 // case if it never returns true.
 void run_in_flight(queue_rig *rig, queue_scenario *scenario, const void *context);
+
+// As run_in_flight, with every queue as the busy one.
+void run_in_flight_on_each_queue(queue_rig *rig, queue_scenario *scenario, const void *context);
 
 #endif
