@@ -283,10 +283,7 @@ static void queue_long_work(const import_fixture *t, berth_memory *input, berth_
 }
 
 CASE(import, in_flight__free_waits_for_the_queue, "IMP-8") {
-    needs_execute(&t->rig);
-    if (!t->rig.raw.ops->default_allocator) {
-        case_skip("it has no allocator of its own, to know of its queue");
-    }
+    needs_own_queue(&t->rig);
     t->lender = t->rig.memory.allocator;
     uint64_t size = assured_size(&t->rig.memory, 96 * KIB, 4);
     berth_memory *input = lend(t, size, 1);

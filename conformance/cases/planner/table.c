@@ -1,6 +1,5 @@
 // The parts of berth_planner_ops that a CSV file cannot carry.
 #include <stdatomic.h>
-#include <stdlib.h>
 
 #include "cases/allocator/steady.h"
 #include "cases/planner/fixture.h"
@@ -53,7 +52,6 @@ static void test_variations(planner_fixture *t, const planner_row *rows, size_t 
         varied[i].upper = rows[count - 1 - i].upper;
     }
     require_valid_plan(&t->ask, varied, count);
-    free(varied);
 }
 
 CASE(planner, reuse__similar_problems, "PLAN-13") {

@@ -12,10 +12,7 @@ typedef struct queued_layers {
 } queued_layers;
 
 static queue_rig open_queues_of_backend(const rig *t) {
-    needs_execute(t);
-    if (!t->raw.ops->default_allocator) {
-        case_skip("it has no allocator of its own, to know of its queue");
-    }
+    needs_own_queue(t);
     return open_queues(&t->memory);
 }
 

@@ -14,13 +14,6 @@ typedef struct queued_layer {
     const uint8_t *expected;
 } queued_layer;
 
-static void needs_own_queue(const rig *t) {
-    needs_execute(t);
-    if (!t->raw.ops->default_allocator) {
-        case_skip("it has no allocator of its own, to know of its queue");
-    }
-}
-
 static queued_layer queue_new_layer(const rig *t) {
     size_t size = (size_t)assured_size(&t->memory, SIZE, 8);
     queued_layer layer = {new_memory(t->memory.allocator, size, t->info->alignment),

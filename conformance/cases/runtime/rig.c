@@ -56,6 +56,13 @@ void needs_execute(const rig *t) {
     }
 }
 
+void needs_own_queue(const rig *t) {
+    needs_execute(t);
+    if (!t->raw.ops->default_allocator) {
+        case_skip("it has no allocator of its own, to know of its queue");
+    }
+}
+
 void stop_runtime(rig *t) {
     berth_runtime_destroy(t->runtime);
     t->runtime = NULL;

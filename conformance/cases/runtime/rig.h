@@ -29,6 +29,9 @@ void needs_capability(const rig *t, berth_backend_capability capability, const c
 void needs_concurrency(const rig *t);
 void needs_execute(const rig *t);
 
+// The backend executes layers, and has an allocator of its own that can know of them.
+void needs_own_queue(const rig *t);
+
 typedef struct choices {
     berth_allocator *allocator; // NULL for the backend's default
     const char *planner;        // NULL for one that reuses memory as much as the backend allows
