@@ -172,6 +172,13 @@ static registration *unregister(const ort_registry *self, device *owner) {
 
 static berth_status open_registry(const berth_open_context *context, void **out_self,
                                   berth_error *error) {
+    // The runtime replaces a duplicate, though its header says that it refuses one. This setting
+    // declares what the header says.
+    const char *duplicates = berth_context_setting(context, "duplicates");
+    if (duplicates && strcmp(duplicates, "refused") != 0) {
+        return KIT_FAIL(error, BERTH_UNAVAILABLE,
+                        "the setting duplicates is '%s', and can only be 'refused'", duplicates);
+    }
     OrtEnv *environment = NULL;
     ORT_TRY(ort()->CreateEnv(ORT_LOGGING_LEVEL_FATAL, "berth", &environment), error);
     ort_registry *self = kit_new(context->heap, sizeof *self);
@@ -182,10 +189,7 @@ static berth_status open_registry(const berth_open_context *context, void **out_
     self->heap = context->heap;
     self->environment = environment;
     self->vendor = ++instances_opened;
-    // The runtime replaces a duplicate, though its header says that it refuses one. This setting
-    // declares what the header says.
-    const char *duplicates = berth_context_setting(context, "duplicates");
-    self->refuses_duplicates = duplicates && strcmp(duplicates, "refused") == 0;
+    self->refuses_duplicates = duplicates != NULL;
     pthread_mutex_init(&self->mutex, NULL);
     *out_self = self;
     return BERTH_OK;

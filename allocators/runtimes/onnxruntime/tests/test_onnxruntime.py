@@ -26,3 +26,8 @@ def test_the_runtime_decides_what_a_duplicate_does(run, component):
         for setting in ([], ["--setting", "duplicates=refused"])
     ]
     assert sorted(statuses) == [0, 1]
+
+
+def test_a_misspelt_setting_is_named(run, component):
+    done = run("berth-conform", component("registry"), "--setting=duplicates=refuse", expect=2)
+    assert "can only be 'refused'" in done.stdout + done.stderr
