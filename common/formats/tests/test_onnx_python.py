@@ -41,6 +41,47 @@ def test_python3_on_the_path_is_found(run, speech, tmp_path, monkeypatch):
     assert any("the values of 'length', 'loud'" in note for note in summary["notes"])
 
 
+@pytest.fixture
+def read_text(program, tmp_path):
+    def read(text, *options):
+        model = tmp_path / "m.onnx"
+        model.write_bytes(parse(text).SerializeToString())
+        return onnx_readers.read_with_python(program("berth-plan"), tmp_path, model, *options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        (["--shape=x=4"], "--shape gives 'x' the shape [4], but --inputs gives it [3]"),
+        (["--fill=x=1"], "both --inputs and --fill give the values of 'x'"),
+    ],
+)
+def test_no_option_overrides_another(read_text, tmp_path, options, complaint):
+    numpy.savez(tmp_path / "in.npz", x=[1.0, 2.0, 3.0])
+    given = ["g (float[n] x) => (y) { y = Neg(x) }", "--inputs", tmp_path / "in.npz"]
+    assert complaint in read_text(*given, *options).error
+    assert read_text(*given, "--shape=x=3").sizes["y"] == 12
+
+
+REUSED_NAME = ["--shape=a=2", "--shape=b=3"]
+AMBIGUITY = "the dimension 'n' is 2 in 'a' and 3 in 'b'"
+
+
+@pytest.mark.parametrize("extent", ["n", '"n + 1"'])
+def test_a_name_with_two_extents_binds_no_other_input(read_text, extent):
+    text = f"g (float[n] a, float[n] b, float[{extent}] c) => (y) {{ y = Concat<axis=0>(a, b, c) }}"
+    assert f"{AMBIGUITY}, so 'c' needs --shape c=" in read_text(text, *REUSED_NAME).error
+    assert read_text(text, *REUSED_NAME, "--shape=c=5").sizes["y"] == 40
+
+
+def test_a_name_with_two_extents_binds_no_recorded_shape(read_text):
+    text = "g (float[n] a, float[n] b) => (float[n] y) { y = vendor.Mix(a, b) }"
+    assert AMBIGUITY in read_text(text, *REUSED_NAME).error
+    assert read_text(text, "--shape=a=3", "--shape=b=3").sizes["y"] == 12
+
+
 def test_weights_are_found_beside_a_link_to_the_model(program, tmp_path):
     model = parse("g (float[3] x) => (y) <int64[1] times = {4}> { y = Tile(x, times) }")
     model.graph.initializer[0].CopyFrom(onnx.numpy_helper.from_array(numpy.int64([4]), "times"))

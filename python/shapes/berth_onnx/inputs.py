@@ -20,6 +20,8 @@ class Inputs:
     extents: dict[str, int]
     unbound: list[str]
     """The options that would give the shapes that are missing."""
+    ambiguous: dict[str, str]
+    """The dimensions that the inputs give several extents, each with those extents in words."""
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -139,6 +141,28 @@ def options_needed(name: str, record: Record | None, extents: Mapping[str, int])
     return options
 
 
+def extents_by_input(
+    shapes: Mapping[str, Shape], records: Mapping[str, Record]
+) -> dict[str, dict[int, str]]:
+    """For each symbolic dimension, its extents in `shapes`, and the first input that has each."""
+    found: dict[str, dict[int, str]] = {}
+    for name in filter(records.__contains__, shapes):
+        for symbol, extent in zip(records[name].extents, shapes[name], strict=True):
+            if isinstance(symbol, str) and dimensions.names_in(symbol):
+                found.setdefault(symbol, {}).setdefault(extent, name)
+    return found
+
+
+def ambiguity(record: Record, extents: Mapping[str, int], ambiguous: Mapping[str, str]) -> str:
+    """Why the record could be bound in more than one way, or nothing."""
+    for text in record.extents:
+        if isinstance(text, str) and text not in extents:
+            for symbol in [text, *sorted(dimensions.names_in(text))]:
+                if symbol in ambiguous:
+                    return ambiguous[symbol]
+    return ""
+
+
 def make(model: Model, options: argparse.Namespace) -> Inputs:
     declared = {value.name: value.type for value in model.graph.inputs}
     records = model.graph.records
@@ -150,23 +174,35 @@ def make(model: Model, options: argparse.Namespace) -> Inputs:
         for name, text in split_settings("--shape", options.shape).items()
     }
     require_known([*shapes, *fills, *samples], declared, "input")
-    shapes |= {name: array.shape for name, array in samples.items()}
-
-    # What the user gave for one input binds its symbols for the others.
-    given_extents = dict(extents)
+    for name, array in samples.items():
+        if name in fills:
+            raise Refusal(f"both --inputs and --fill give the values of '{name}'; leave one out")
+        if shapes.setdefault(name, array.shape) != array.shape:
+            raise Refusal(
+                f"--shape gives '{name}' the shape {list(shapes[name])}, "
+                f"but --inputs gives it {list(array.shape)}"
+            )
     for name in filter(records.__contains__, shapes):
-        require_fit(name, shapes[name], records[name], given_extents)
-        for symbol, extent in zip(records[name].extents, shapes[name], strict=True):
-            if isinstance(symbol, str) and dimensions.names_in(symbol):
-                extents.setdefault(symbol, extent)
+        require_fit(name, shapes[name], records[name], extents)
 
-    inputs = Inputs({}, extents, [])
+    # What the user gave for one input binds its symbols for the others. Real models reuse a name
+    # for different extents, which is a fault only where a shape has to come from that name.
+    inputs = Inputs({}, extents, [], {})
+    for symbol, givers in extents_by_input(shapes, records).items():
+        if len(givers) == 1:
+            extents[symbol] = next(iter(givers))
+        else:
+            each = " and ".join(f"{extent} in '{name}'" for extent, name in givers.items())
+            inputs.ambiguous[symbol] = f"the dimension '{symbol}' is {each}"
+
     for name, kind in declared.items():
         element, sources = kind.tensor_type.elem_type, frozenset([name])
         if not element:
             inputs.values[name] = Value(sources=sources)
             continue
         if name not in shapes:
+            if name in records and (cause := ambiguity(records[name], extents, inputs.ambiguous)):
+                raise Refusal(f"{cause}, so '{name}' needs --shape {name}=N,N,...")
             if needed := options_needed(name, records.get(name), extents):
                 inputs.unbound += [option for option in needed if option not in inputs.unbound]
             else:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from berth_onnx import bodies, sequences
 from berth_onnx.findings import Finding, Findings
-from berth_onnx.inputs import Inputs
+from berth_onnx.inputs import Inputs, ambiguity
 from berth_onnx.model import Graph, Model, Node
 from berth_onnx.operators import Operands, Operators, Origin, Outcome, unknown
 from berth_onnx.values import RANDOM, NotComputed, Value, sources_of
@@ -16,7 +16,7 @@ from berth_onnx.values import RANDOM, NotComputed, Value, sources_of
 @dataclass
 class Walk:
     model: Model
-    extents: Mapping[str, int]
+    inputs: Inputs
     operators: Operators
     findings: Findings = field(default_factory=Findings)
     runs: bool = True
@@ -65,8 +65,16 @@ class Walk:
             for held in outcome.also_holds[index : index + 1]:
                 self.findings.add(graph, name, replace(found, value=held))
             if not results[name].is_known():
-                self.findings.cause = self.findings.cause or outcome.cause
+                self.findings.cause = self.findings.cause or self.cause(graph, name, outcome)
         return results
+
+    def cause(self, graph: Graph, name: str, outcome: Outcome) -> str:
+        """Why a result has no shape, even from the file."""
+        record = graph.records.get(name)
+        doubt = ambiguity(record, self.inputs.extents, self.inputs.ambiguous) if record else ""
+        if outcome.cause and doubt:
+            return f"{outcome.cause}; the file's shape for '{name}' is no help, since {doubt}"
+        return outcome.cause
 
     def apply(self, node: Node, operands: Operands, scope: Mapping[str, Value]) -> Outcome:
         if node.bodies:
@@ -89,7 +97,7 @@ class Walk:
     def define(self, graph: Graph, name: str, found: Finding, may_use_file: bool = False) -> Value:
         """Notes the finding. The file's own shape is the last resort."""
         record = graph.records.get(name)
-        extents = record.bind(self.extents) if record and may_use_file else [None]
+        extents = record.bind(self.inputs.extents) if record and may_use_file else [None]
         if record and record.element and None not in extents:
             shape = tuple(extent or 0 for extent in extents)
             recorded = Value(record.element, shape, sources=found.value.sources)
@@ -104,6 +112,6 @@ class Walk:
 
 
 def find_shapes(model: Model, inputs: Inputs) -> Findings:
-    walk = Walk(model, inputs.extents, Operators(model))
+    walk = Walk(model, inputs, Operators(model))
     walk.graph(model.graph, {}, list(inputs.values.values()))
     return walk.findings
