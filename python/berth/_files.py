@@ -37,7 +37,14 @@ def run(path: str, arguments: list[str]) -> tuple[dict[str, Any], str]:
     complaints = complaints.strip().removeprefix("berth-plan: ")
     if process.returncode not in (YES, NO):
         raise Error(complaints or f"berth-plan ended with status {process.returncode}")
-    return json.loads(printed), complaints
+    try:
+        return json.loads(printed), complaints
+    except json.JSONDecodeError:
+        raise Error(
+            complaints
+            or "berth-plan printed no summary; `options` cannot have one that prints something "
+            "else, such as --help"
+        ) from None
 
 
 def save_samples(samples: Mapping[str, Any], folder: Path) -> Path:

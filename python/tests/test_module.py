@@ -167,6 +167,13 @@ def test_errors_name_the_cause(source, settings, message):
         berth.plan(source, **settings)
 
 
+@pytest.mark.parametrize("function", [berth.plan, berth.check])
+@pytest.mark.parametrize("option", ["--help", "--version"])
+def test_an_option_that_prints_no_summary_is_an_error(tmp_path, function, option):
+    with pytest.raises(berth.Error, match="printed no summary"):
+        function(tmp_path / "unread.csv", options=[option])
+
+
 def test_check_needs_an_offset_for_each_row():
     for offsets, message in [(None, "give the offsets"), ([0], "3 rows"), ([0, 1, -1], "row 2")]:
         with pytest.raises(berth.Error, match=message):
