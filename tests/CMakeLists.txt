@@ -3,6 +3,7 @@ foreach(name IN ITEMS abi docs frozen frozen_plugins headers install layers pip_
     berth_add_pytest(${name} test_${name}.py LABELS uninstrumented)
 endforeach()
 berth_add_pytest(scoreboard test_scoreboard.py LABELS uninstrumented)
+berth_add_pytest(mutation test_mutation.py LABELS uninstrumented)
 berth_add_pytest(files test_files.py)
 berth_add_pytest(abi_each_break test_abi_slow.py LABELS slow)
 berth_add_pytest(pip_install_onnx test_pip_install_runtimes.py LABELS runtimes)

@@ -4,7 +4,7 @@ import csv
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
-from .trial import DOES_NOT_COMPILE, SAME_CODE, SURVIVED
+from .trial import DOES_NOT_COMPILE, NO_CASE_FAILED, SAME_CODE, SURVIVED
 
 # What a survivor's `label` may be. It is empty until the mutant has been judged. A mutant that was
 # only too slow for the script's limits gets one too, and then does not count as caught.
@@ -30,7 +30,8 @@ class Record:
 
     @property
     def survived(self) -> bool:
-        return self.outcome == SURVIVED
+        """A run that could not start or finish caught nothing."""
+        return self.outcome == SURVIVED or self.outcome.startswith(NO_CASE_FAILED)
 
 
 def read(path: Path) -> list[Record]:

@@ -19,7 +19,9 @@ ADDRESS_SPACE = 6 << 30  # a mutant may allocate without end
 # The outcomes that are neither caught nor survivors, and so are left out of every count.
 DOES_NOT_COMPILE = "does not compile"
 SAME_CODE = "same machine code"
+
 SURVIVED = "survived"
+NO_CASE_FAILED = "no case failed"  # and yet the run did not pass; the cause follows
 
 
 def limit_resources() -> None:
@@ -66,9 +68,14 @@ class Workshop:
         return subprocess.run(command, capture_output=True, check=False).returncode == 0
 
     def conform(self, subject: Subject) -> str:
-        """The id of the first case that fails, or SURVIVED."""
-        outcomes = (self.conform_once(run) for run in subject.runs)
-        return next((outcome for outcome in outcomes if outcome != SURVIVED), SURVIVED)
+        """The id of the first case that fails, or else NO_CASE_FAILED or SURVIVED."""
+        uncaught = SURVIVED
+        for outcome in map(self.conform_once, subject.runs):
+            if outcome.startswith(NO_CASE_FAILED):
+                uncaught = outcome
+            elif outcome != SURVIVED:
+                return outcome
+        return uncaught
 
     def conform_once(self, run: str) -> str:
         exporter, _, arguments = run.rpartition(": ")
@@ -89,11 +96,11 @@ class Workshop:
         if finished.returncode == 0:
             return SURVIVED
         if not report.exists():
-            return "caught: it could not run"
+            return f"{NO_CASE_FAILED}: it could not run"
         result = json.loads(report.read_text())
         failed = [case for case in result["cases"] if case["result"] not in ("pass", "skip")]
         if not failed:
-            return f"caught: {result['verdict']}"
+            return f"{NO_CASE_FAILED}: {result['verdict']}"
         # These limits are tighter than a user's, so such a catch needs a second look.
         ran_long = (
             failed[0]["result"] == "timeout"
@@ -105,7 +112,7 @@ class Workshop:
         if subject not in self.checked:
             outcome = self.conform(subject)
             if outcome != SURVIVED:
-                raise RuntimeError(f"the sound {subject.name} is {outcome}")
+                raise RuntimeError(f"the sound {subject.name} does not pass ({outcome})")
             self.checked.add(subject)
 
     def judge(self, mutant: Mutant) -> str:
