@@ -1,5 +1,6 @@
 """scripts/test-runtime on a made-up runtime, whose adapter is a sound or a faulty plugin."""
 
+import json
 import shutil
 import sys
 
@@ -79,6 +80,43 @@ def test_the_same_verdict_passes_and_is_on_the_page(made_up):
     page = (made_up.root / "results/third-party.md").read_text()
     assert "| `only` | **0/1** | 0 | lax |" in page
     assert "| It is lax | reproduces <https://example.org/7> |" in page
+
+
+def test_the_page_claims_no_deeper_run_of_a_new_runtime(made_up):
+    page = (made_up.root / "results/third-party.md").read_text()
+    deeper_runs = page.partition("## Deeper runs")[2].partition("\n## ")[0]
+    assert "VMA 3.3.0" in deeper_runs
+    assert "Made-up" not in deeper_runs
+    assert "Every runtime" not in deeper_runs
+
+
+@pytest.mark.parametrize(
+    ("skip", "status"),
+    [
+        ({"message": "it has more room than the case may take"}, 0),
+        ({"message": "its largest block might take too much", "caveats": ["not tested"]}, 0),
+        ({"message": "a device might commit all of it; --thorough runs this case"}, 1),
+        ({"message": "it refuses a base with handles: this machine cannot commit"}, 1),
+    ],
+)
+def test_a_pass_may_become_only_a_skip_that_depends_on_the_machine(made_up, skip, status):
+    made_up.adapt(SOUND)
+    made_up.test("--record", expect=0)
+    report = json.loads((made_up.root / "built/runtime-reports/made-up/only.json").read_text())
+    report["cases"][0] |= {"result": "skip", **skip}
+    made_up.write("report.json", json.dumps(report))
+    (made_up.root / "built/bin").unlink()
+    replayer = '#!/bin/sh\nwhile [ "$1" != --json ]; do shift; done\ncp report.json "$2"\n'
+    made_up.write("built/bin/berth-conform", replayer).chmod(0o755)
+    assert ("was a pass, and is now a skip" in made_up.test(expect=status)) == bool(status)
+
+
+def test_each_sparing_message_is_that_of_a_real_skip(source_dir, monkeypatch):
+    monkeypatch.syspath_prepend(source_dir / "scripts")
+    from scoreboard.trial import SPARING
+
+    cases = "".join(path.read_text() for path in source_dir.glob("conformance/cases/*/*.c"))
+    assert [message for message in SPARING if f'case_skip("{message}")' not in cases] == []
 
 
 def test_a_mended_defect_differs(made_up):

@@ -15,8 +15,13 @@ from .verdict import FAIL, PASS, SKIP, SPARED, Target, Verdict
 
 REPRODUCER_SECONDS = 300
 # The skips that depend on how much memory the machine has, and on how fast it commits a block.
-# A case that left out every block for those reasons has a caveat instead.
-SPARING = re.compile(r"machine|would be slow|commit|more room than")
+# The other skips of that kind come with a caveat. These are whole messages, since a skip may quote
+# the target's own words.
+SPARING = (
+    "filling it would be slow, and the other cases can watch its memory",
+    "it has more room than the case may take",
+    "it takes thousands of calls, and each might reach a driver or commit its block",
+)
 
 
 def shortest(path: Path) -> str:
@@ -115,7 +120,7 @@ class Trial:
         if finding in run.avoids:
             finding = ""
         outcome = {"pass": PASS, "skip": SKIP, "waived": finding or FAIL}.get(case["result"], FAIL)
-        spared = outcome == SKIP and ("caveats" in case or SPARING.search(case["message"]))
+        spared = outcome == SKIP and ("caveats" in case or case["message"] in SPARING)
         target.outcomes[case["id"]] = SPARED if spared else outcome
         if finding and outcome != SKIP and self.runtime.findings[finding].by_chance:
             target.unsteady.add(case["id"])
