@@ -7,6 +7,8 @@ foreach(name IN ITEMS inert moody)
     berth_add_module(berth_${name}_plugin ${name} "${PROJECT_BINARY_DIR}/test-plugins" ${name}.c)
     target_link_libraries(berth_${name}_plugin PRIVATE Threads::Threads)
 endforeach()
+berth_add_module(berth_one_way_plugin one_way "${PROJECT_BINARY_DIR}/test-plugins" one_way.c)
+target_link_libraries(berth_one_way_plugin PRIVATE berth_support)
 berth_add_module(berth_template_plugin template "${PROJECT_BINARY_DIR}/test-plugins"
     "${PROJECT_SOURCE_DIR}/examples/template-backend/my_backend.c")
 

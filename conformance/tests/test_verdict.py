@@ -142,3 +142,12 @@ def test_an_earlier_spec_is_named_and_repeated(conform, build_dir):
     faulty = build_dir / "defects" / "id-cut-short.so"
     failed = conform(faulty, "--spec", "1.0", "--filter", "*.may_be_long", expect=1)["cases"]
     assert "--spec 1.0" in failed[0]["again"]
+
+
+def test_a_lender_that_a_case_does_not_suit_leaves_the_other(conform, build_dir, monkeypatch):
+    dmabuf = build_dir / "lib/berth/plugins/dmabuf.so"
+    if not dmabuf.exists():
+        pytest.skip("it starts from dmabuf, which was not built")
+    monkeypatch.setenv("DMABUF_PLUGIN", str(dmabuf))
+    report = conform(build_dir / "test-plugins/one_way.so", "--filter", "import.zero_copy.outputs")
+    assert [case["result"] for case in report["cases"]] == ["pass"]

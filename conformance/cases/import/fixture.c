@@ -76,16 +76,20 @@ static void run_with_lender(import_fixture *t, berth_allocator *lender,
     disown_since(mark);
 }
 
-void for_each_lender(import_fixture *t, void (*body)(import_fixture *t)) {
-    bool own = declares_import(&t->rig, t->rig.memory.info.source);
-    bool host = declares_import(&t->rig, BERTH_SOURCE_MALLOC) && takes_host_memory(t);
-    if (!own && !host) {
-        case_skip("it imports neither its own kind of memory nor the host's");
-    }
+bool for_each_lender_of(import_fixture *t, uint32_t sources, void (*body)(import_fixture *t)) {
+    bool own = declares_import(&t->rig, sources & t->rig.memory.info.source);
+    bool host = declares_import(&t->rig, sources & BERTH_SOURCE_MALLOC) && takes_host_memory(t);
     if (host) {
         run_with_lender(t, t->rig.host, body);
     }
     if (own) {
         run_with_lender(t, t->rig.memory.allocator, body);
+    }
+    return own || host;
+}
+
+void for_each_lender(import_fixture *t, void (*body)(import_fixture *t)) {
+    if (!for_each_lender_of(t, UINT32_MAX, body)) {
+        case_skip("it imports neither its own kind of memory nor the host's");
     }
 }

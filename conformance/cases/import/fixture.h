@@ -18,8 +18,12 @@ DECLARE_GROUP(import);
 bool declares_import(const rig *t, uint32_t source);
 
 // Runs `body` with `lender` set to each that the backend imports from: an instance of its default
-// allocator, and the host's. Skips the case if there is none.
+// allocator, and the host's. Skips the case if there is none. A skip in `body` ends the case for
+// every lender, so its reason must not depend on the lender.
 void for_each_lender(import_fixture *t, void (*body)(import_fixture *t));
+
+// As for_each_lender, for those whose memory is of one of `sources`. Returns false if none is.
+bool for_each_lender_of(import_fixture *t, uint32_t sources, void (*body)(import_fixture *t));
 
 // A case whose body runs once for each lender.
 #define LENDER_CASE(name, requirement) LENDER_CASE_WITH(name, requirement, .kinds = 0)

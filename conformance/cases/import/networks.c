@@ -54,27 +54,27 @@ static void expect_traffic(berth_run_report report, uint64_t imported, uint64_t 
            report.bytes_imported, report.bytes_copied, imported, copied);
 }
 
-static void needs_export(const import_fixture *t) {
-    uint32_t source = berth_allocator_describe(t->lender)->source;
-    for (const berth_factory *const *factory = t->rig.info->factories; *factory; ++factory) {
-        if ((*factory)->export_sources && ((*factory)->import_sources & source)) {
-            return;
-        }
-    }
-    case_skip("the factory that imports this memory exports none, so outputs are copied");
-}
-
 LENDER_CASE(zero_copy__inputs, "IMP-1") {
     sketch drawn = chain_sketch(SIZE);
     ports given = lend_ports(t, &drawn);
     expect_traffic(expect_run(load_importing(t, &drawn, INPUTS), &drawn, &given), SIZE, SIZE);
 }
 
-LENDER_CASE(zero_copy__outputs, "IMP-1") {
-    needs_export(t);
+static void expect_outputs_imported(import_fixture *t) {
     sketch drawn = chain_sketch(SIZE);
     ports given = lend_ports(t, &drawn);
     expect_traffic(expect_run(load_importing(t, &drawn, OUTPUTS), &drawn, &given), SIZE, SIZE);
+}
+
+// A factory that exports nothing has its outputs copied.
+CASE(import, zero_copy__outputs, "IMP-1") {
+    uint32_t sources = 0;
+    for (const berth_factory *const *factory = t->rig.info->factories; *factory; ++factory) {
+        sources |= (*factory)->export_sources ? (*factory)->import_sources : 0;
+    }
+    if (!for_each_lender_of(t, sources, expect_outputs_imported)) {
+        case_skip("no factory that exports imports its own kind of memory or the host's");
+    }
 }
 
 LENDER_CASE(zero_copy__ahead_of_the_run, "IMP-1") {
