@@ -5,7 +5,7 @@
 
 enum { SLOTS = 24 };
 
-// Returns with nothing live. A request may be refused only if the base failed during it.
+// Returns with nothing live. A request may be refused only until the base's failures are over.
 static void churn_over_base(const allocator_fixture *t, const recording_base *base, uint64_t seed,
                             int steps, int trim_interval) {
     berth_random random = {seed};

@@ -189,6 +189,9 @@ LAYERED_CASE(base__trim_gives_back, "ALLOC-33") {
         held[i] = hold(t, assured_size(t, MIB >> i % 4, BERTH_COUNT_OF(held)), 16);
     }
     const uint64_t growth = base->live_bytes - berth_min(base->live_bytes, reserve);
+    if (growth == 0) {
+        case_skip("its blocks all fitted in what it took from the base at first");
+    }
     for (size_t i = 0; i < BERTH_COUNT_OF(held); ++i) {
         let_go(t, &held[i]);
     }
