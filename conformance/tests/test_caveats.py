@@ -49,3 +49,12 @@ def test_without_proc_planning_works_and_measuring_is_refused(run_without_proc):
     planned = run_without_proc("berth-plan", "-", "--json", input=problem)
     assert json.loads(planned.stdout)["arena_bytes"] == 100
     assert "needs /proc" in run_without_proc("berth-bench", "run", "--quick", expect=2).stderr
+
+
+def test_a_shorter_long_run_is_a_caveat(run, sanitized):
+    def is_shorter(target):
+        text = run("berth-conform", target, "--filter", "*.many_live_blocks").stdout
+        return "about 2,000 live blocks" in text
+
+    assert is_shorter("sim-device")
+    assert is_shorter("malloc") == bool(sanitized)

@@ -65,3 +65,18 @@ def test_a_wait_for_work_that_is_always_done_is_no_pass(run, edited_device):
     options = "--filter", "*_after_its_work,*.wait_covers_every_queue", "--json", "-"
     cases = json.loads(run("berth-conform", "./edited.so", *options, expect=2).stdout)["cases"]
     assert ["had always finished" in case["message"] for case in cases] == [True] * 3
+
+
+def test_a_fence_after_layers_that_run_at_once_is_no_pass(run, edited_device):
+    done = "free(operands);"
+    edited_device("backend.c", done, done + "driver_wait(0, driver_submitted(0));")
+    options = "--filter", "*.fence_covers_the_layers", "--json", "-"
+    (case,) = json.loads(run("berth-conform", "./edited.so", *options, expect=2).stdout)["cases"]
+    assert "had always finished" in case["message"]
+
+
+def test_a_refusal_below_a_small_largest_size_is_caught(run, edited_device):
+    too_large = "size > DRIVER_MAX_ALLOCATION"
+    edited_device("allocator.c", too_large, too_large + " || size == 128 << 20")
+    options = "--filter", "*.refused_only_when_exhausted"
+    assert "refused twice" in run("berth-conform", "./edited.so", *options, expect=1).stdout

@@ -1,6 +1,7 @@
 // Faults that need many calls, or many live blocks, to show.
 #include "cases/allocator/contents.h"
 #include "cases/allocator/sequence.h"
+#include "cli/text.h"
 
 CASE(allocator, long_runs__random_calls, "ALLOC-11") {
     sequence calls = {0};
@@ -36,7 +37,15 @@ CASE(allocator, long_runs__many_live_blocks, "ALLOC-11") {
     }
     // A full table may also send other kinds of request down another path.
     add_churn(&calls, t, (churn){effort(t, 1000), 32, 256 * KIB, 64 * KIB});
-    run_sequence(t, &calls);
+    const size_t most_live = run_sequence(t, &calls);
+    if (most_live < count) {
+        case_caveat("not tested: more than %s live blocks of %s, which had no room for more",
+                    text_grouped(most_live).text, case_target()->name);
+    } else if (t->costly) {
+        case_caveat("ALLOC-11 had fewer calls and about %s live blocks, as it does for all but "
+                    "ordinary host memory without a sanitizer",
+                    text_grouped(count).text);
+    }
 }
 
 // Replaces the blocks of a small ring, over and over, beside one that stays. Goes on from `least`

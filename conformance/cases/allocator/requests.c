@@ -307,17 +307,35 @@ static bool is_granted(const allocator_fixture *t, uint64_t size) {
 // A size that is read as a negative number is refused, and yet a larger one is not.
 CASE_WITH(allocator, huge__refused_only_when_exhausted, "ALLOC-10", .alone = true) {
     needs_huge_blocks();
-    const uint64_t largest = 4 * GIB + 64 * MIB;
-    if (!may_request(t, largest, 0)) {
-        case_skip("a block of 4 GiB might take too much of the machine's memory");
+    const uint64_t smallest = 96 * MIB;
+    const uint64_t largest =
+        berth_min(4 * GIB + 64 * MIB, t->info.max_size ? t->info.max_size : UINT64_MAX);
+    if (largest <= smallest) {
+        case_skip("its largest size is no more than %" PRIu64 " MiB", smallest / MIB);
     }
-    for (uint64_t size = 96 * MIB; size < largest; size += size / 3) {
-        if (!may_request(t, size, 0)) {
+    if (!may_request(t, largest, 0)) {
+        case_skip("a block of %" PRIu64 " MiB might take too much of the machine's memory",
+                  largest / MIB);
+    }
+    uint64_t refused = 0; // the latest size that was, if none was granted since
+    bool any_granted = false;
+    // The largest costs the most, and tells something only after a refusal.
+    for (uint64_t step = smallest, size = 0; size < largest; step += step / 3) {
+        size = berth_min(step, largest);
+        if (size == largest && !refused) {
+            break;
+        }
+        if (!is_granted(t, size)) {
+            refused = size;
             continue;
         }
-        bool spurious = !is_granted(t, size) && is_granted(t, largest) && !is_granted(t, size);
-        EXPECT(!spurious,
+        EXPECT(!refused || is_granted(t, refused),
                "%" PRIu64 " bytes were refused twice, and %" PRIu64 " bytes granted in between",
-               size, largest);
+               refused, size);
+        refused = 0;
+        any_granted = true;
+    }
+    if (!any_granted) {
+        case_skip("it grants no block of %" PRIu64 " MiB or more", smallest / MIB);
     }
 }

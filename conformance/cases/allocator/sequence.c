@@ -237,9 +237,15 @@ static void play_call(player *p, const call *next) {
     }
 }
 
-static void play(void *fixture, const void *rows, size_t row_count) {
+typedef struct playback {
+    const allocator_fixture *t;
+    size_t most_live_blocks;
+} playback;
+
+static void play(void *context, const void *rows, size_t row_count) {
+    playback *run = context;
     const call *calls = rows;
-    player p = {.t = fixture, .slot_count = 1, .stamp_interval = 1};
+    player p = {.t = run->t, .slot_count = 1, .stamp_interval = 1};
     for (size_t i = 0; i < row_count; ++i) {
         if (calls[i].slot < MAX_SLOTS) {
             p.slot_count = (size_t)berth_max(p.slot_count, calls[i].slot + 1);
@@ -254,15 +260,18 @@ static void play(void *fixture, const void *rows, size_t row_count) {
     for (size_t i = 0; i < row_count; ++i) {
         if (calls[i].slot < MAX_SLOTS) {
             play_call(&p, &calls[i]);
+            run->most_live_blocks = (size_t)berth_max(run->most_live_blocks, p.live_blocks);
         }
     }
     play_free_all(&p);
 }
 
-void run_sequence(allocator_fixture *t, sequence *calls) {
+size_t run_sequence(allocator_fixture *t, sequence *calls) {
     case_input input = {"call=allocate|free|allocate_zeroed|fill|check|trim,slot,size,alignment",
                         calls->calls, calls->count};
-    case_try(input, play, t);
+    playback run = {.t = t};
+    case_try(input, play, &run);
     free(calls->calls);
     *calls = (sequence){0};
+    return run.most_live_blocks;
 }

@@ -45,7 +45,7 @@ typedef struct churn {
 void add_churn(sequence *calls, const allocator_fixture *t, churn shape);
 
 // Makes the calls, checks and frees what is left, and empties the sequence. A request may be
-// refused only once more than the assured amount is live.
-void run_sequence(allocator_fixture *t, sequence *calls);
+// refused only once more than the assured amount is live. Returns the most blocks live at once.
+size_t run_sequence(allocator_fixture *t, sequence *calls);
 
 #endif

@@ -277,6 +277,11 @@ void run_in_flight(queue_rig *rig, queue_scenario *scenario, const void *context
     needs_work_in_flight(in_flight);
 }
 
+void run_in_flight_on(queue_rig *rig, queue_pair queues, queue_scenario *scenario,
+                      const void *context) {
+    needs_work_in_flight(try_pair(rig, queues, scenario, context));
+}
+
 void run_in_flight_on_each_queue(queue_rig *rig, queue_scenario *scenario, const void *context) {
     bool in_flight = false;
     for (uint32_t queue = 0; queue < rig->count; ++queue) {

@@ -101,6 +101,10 @@ typedef bool queue_scenario(const queue_rig *rig, queue_pair queues, const void 
 // case if it never returns true.
 void run_in_flight(queue_rig *rig, queue_scenario *scenario, const void *context);
 
+// As run_in_flight, with this pair alone.
+void run_in_flight_on(queue_rig *rig, queue_pair queues, queue_scenario *scenario,
+                      const void *context);
+
 // As run_in_flight, with every queue as the busy one.
 void run_in_flight_on_each_queue(queue_rig *rig, queue_scenario *scenario, const void *context);
 
