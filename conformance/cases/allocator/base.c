@@ -180,8 +180,9 @@ static void enter_to_access(recording_base *base, const berth_block *block, uint
 
 static berth_status region(void *self, const berth_block *block, uint64_t offset, uint64_t size,
                            berth_block *out_region, berth_error *error) {
-    const recording_base *base = self;
+    recording_base *base = self;
     if (base->refuses_regions) {
+        ++base->refused_regions;
         memset(out_region, FREED_BYTE, sizeof *out_region);
         return berth_error_set(error, BERTH_OUT_OF_MEMORY, "the base allocator refused a region");
     }

@@ -26,6 +26,7 @@ typedef struct recording_base {
     uint64_t capacity; // it refuses to have more than this out
     uint64_t max_size; // as it declares
     bool refuses_regions;
+    uint64_t refused_regions;
     uint64_t calls;
     uint64_t first_failure; // a value of `calls`; 0 for none
     uint64_t last_failure;

@@ -73,6 +73,9 @@ LAYERED_CASE(base__regions_fail, "ALLOC-25") {
     }
     let_go(t, &held);
     close_over_base(t, base);
+    if (base->refused_regions == 0) {
+        case_skip("it asked its base for no region");
+    }
 }
 
 LAYERED_CASE(base__with_a_largest_size, "ALLOC-2") {
