@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "harness/record.h"
+#include "os/memory.h"
 
 // Reserving takes microseconds at any size. No machine zeroes faster than this.
 static const double fastest_committing_bytes_per_second = 60e9;
@@ -38,6 +39,8 @@ static bool is_eager_at(berth_allocator_instance allocator, uint64_t size) {
 
 static void survey(void *unused) {
     (void)unused;
+    // Clearing a huge page for a block's header can take as long as committing a whole block.
+    os_disable_huge_pages();
     berth_allocator *allocator = case_open_allocator();
     uint64_t most = case_commit_limit();
     uint64_t max_size = berth_allocator_describe(allocator)->max_size;
