@@ -62,3 +62,4 @@ def test_a_device_is_asked_for_only_a_share_of_the_available_memory(run, program
 def test_an_eager_allocator_gets_fewer_large_blocks_and_the_report_says_so(conform, build_dir):
     report = conform(build_dir / "defects" / "sound-eager.so", "--filter", "ALLOC-10")
     assert any("commits each as it is allocated" in line for line in report["caveats"])
+    assert not any(case.get("unreached") for case in report["cases"])

@@ -240,7 +240,9 @@ CASE_WITH(allocator, huge__many_gigabytes_live, "ALLOC-10", .alone = true) {
     }
     sequence calls = {0};
     add_batch(&calls, 100, 48 * MIB, usable_alignment(t, 64));
-    run_sequence(t, &calls);
+    if (run_sequence(t, &calls) == 0) {
+        case_skip("its blocks were all refused, or left out to spare the machine");
+    }
 }
 
 // An allocator that holds much memory may serve ordinary requests by another path.
