@@ -175,3 +175,9 @@ def test_the_published_page_is_that_of_the_recorded_verdicts(tmp_path, source_di
     run(sys.executable, "scripts/test-runtime", "--page")
     page = "results/third-party.md"
     assert (tmp_path / page).read_text() == (source_dir / page).read_text()
+
+
+def test_a_verdict_names_no_folder_of_the_machine_that_recorded_it(source_dir):
+    verdicts = list(source_dir.glob("allocators/runtimes/*/verdict.txt"))
+    assert verdicts
+    assert [path for path in verdicts if " /" in path.read_text()] == []

@@ -35,6 +35,7 @@ def has_filter(arguments: list[str]) -> bool:
 
 class Trial:
     def __init__(self, runtime: Runtime, build: Path, packages: Path) -> None:
+        self.packages = packages
         self.runtime = runtime
         self.build = build
         self.reports = build / "runtime-reports" / runtime.name
@@ -109,7 +110,9 @@ class Trial:
             self.take(run, case, targets.setdefault(short(case["target"]), Target()))
         for device in report["devices"]:
             target = targets[short(device["target"])]
-            target.provider = "" if device["provider"] == "not declared" else device["provider"]
+            # A `lib:` target's provider is its path, whose start is only this machine's.
+            provider = device["provider"].removeprefix(f"{self.packages}/")
+            target.provider = "" if provider == "not declared" else provider
             target.supplies = device.get("adapter_supplies", "")
         return targets
 
