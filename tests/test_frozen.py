@@ -19,6 +19,10 @@ def release(request):
     return request.param
 
 
+def releases_with(sample):
+    return [folder for folder in RELEASES if (folder / sample).exists()]
+
+
 def includes_of(release):
     return [f"#include <berth/{path.name}>" for path in sorted(release.glob("include/berth/*.h"))]
 
@@ -98,6 +102,28 @@ def test_an_embedded_plan_opens(run, release):
     summary = json.loads(run("berth-plan", release / "planned.tflite", "--check", "--json").stdout)
     assert summary["status"] == "ok"
     assert summary["arena_bytes"] > 0
+
+
+@pytest.mark.parametrize("folder", releases_with("overlapped.tflite"), ids=lambda f: f.name)
+def test_a_model_in_bands_with_overlap_opens(run, folder):
+    stored = json.loads((folder / "overlapped.json").read_text())
+    summary = json.loads(
+        run("berth-plan", folder / "overlapped.tflite", "--check", "--json").stdout
+    )
+    assert (summary["status"], summary["arena_bytes"]) == ("ok", stored["arena_bytes"])
+    assert summary["kernels"] == stored["kernels"]
+
+
+@pytest.mark.parametrize("folder", releases_with("program.trace"), ids=lambda f: f.name)
+def test_a_stored_trace_opens_whole(run, folder):
+    stored = json.loads((folder / "trace-summary.json").read_text())
+    summary = json.loads(run("berth-plan", folder / "program.trace", "--json").stdout)
+    for key in ("buffers", "lower_bound", "alignment"):
+        assert summary[key] == stored[key]
+    only = ["--filter", "^alloc/malloc/program/touched/threads"]
+    assert (
+        "threads:" in run("berth-bench", "run", folder / "program.trace", "--quick", *only).stdout
+    )
 
 
 def test_the_plan_summary_keeps_its_keys(run, release):

@@ -1,4 +1,4 @@
-"""Plugins that use every entry of a release's tables still work, and still compile."""
+"""Plugins that use every entry that a release gave its tables still work, and still compile."""
 
 import json
 import re
@@ -36,6 +36,8 @@ def test_they_conform_and_every_entry_is_called(run, tmp_path, release):
 
     expected = set(entries_of(headers))
     assert len({entry.partition(".")[0] for entry in expected}) >= 4
+    for earlier in RELEASES[: RELEASES.index(release)]:
+        expected -= set(entries_of(HERE / "frozen" / earlier / "include"))
     assert set(calls.read_text().split()) == expected
     cases = json.loads((tmp_path / "report.json").read_text())["cases"]
     passing = {case["target"] for case in cases if case["result"] == "pass"}

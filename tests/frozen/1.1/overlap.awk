@@ -1,0 +1,2 @@
+NR == 1 { print $0 ",offset"; next }
+        { print $0 ",0" }
