@@ -75,7 +75,9 @@ def test_a_fence_after_layers_that_run_at_once_is_no_pass(run, edited_device):
     assert "had always finished" in case["message"]
 
 
-def test_a_refusal_below_a_small_largest_size_is_caught(run, edited_device):
+def test_a_refusal_below_a_small_largest_size_is_caught(run, edited_device, sanitized):
+    if sanitized:
+        pytest.skip("the cases of huge blocks do not run under a sanitizer")
     too_large = "size > DRIVER_MAX_ALLOCATION"
     edited_device("allocator.c", too_large, too_large + " || size == 128 << 20")
     options = "--filter", "*.refused_only_when_exhausted"
