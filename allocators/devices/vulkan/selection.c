@@ -3,15 +3,9 @@
 #include <strings.h>
 
 #include "kit/device.h"
+#include "kit/vulkan.h"
 
 enum { MAX_DEVICES = 32, MAX_QUEUE_FAMILIES = 16 };
-
-static berth_device_type type_of(VkPhysicalDeviceType type) {
-    if (type == VK_PHYSICAL_DEVICE_TYPE_CPU) {
-        return BERTH_DEVICE_CPU;
-    }
-    return type == VK_PHYSICAL_DEVICE_TYPE_OTHER ? BERTH_DEVICE_ACCELERATOR : BERTH_DEVICE_GPU;
-}
 
 static void read_driver_and_limit(vulkan_description *device) {
     VkPhysicalDeviceVulkan13Properties of_1_3 = {
@@ -64,7 +58,7 @@ static const char *missing_feature(VkPhysicalDevice id) {
 static vulkan_description describe_device(VkPhysicalDevice id) {
     vulkan_description device = {.id = id, .driver = "an unknown driver", .lacks = "Vulkan 1.2"};
     vkGetPhysicalDeviceProperties(id, &device.properties);
-    device.type = type_of(device.properties.deviceType);
+    device.type = kit_vulkan_device_type(device.properties.deviceType);
     if (device.properties.apiVersion >= VK_API_VERSION_1_2) {
         read_driver_and_limit(&device);
         find_queue_family(&device);

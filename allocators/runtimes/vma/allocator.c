@@ -5,6 +5,7 @@
 
 #include "berth/experimental/handles.h"
 #include "kit/device.h"
+#include "kit/vulkan.h"
 #include "runtimes/vma/device.h"
 
 static const char provider[] = "VMA " BERTH_ADAPTED_VERSION;
@@ -58,19 +59,12 @@ static void close_allocator(void *instance) {
     kit_delete(self->heap, self);
 }
 
-static berth_device_type type_of(VkPhysicalDeviceType type) {
-    if (type == VK_PHYSICAL_DEVICE_TYPE_CPU) {
-        return BERTH_DEVICE_CPU;
-    }
-    return type == VK_PHYSICAL_DEVICE_TYPE_OTHER ? BERTH_DEVICE_ACCELERATOR : BERTH_DEVICE_GPU;
-}
-
 static void describe(void *instance, berth_allocator_info *info) {
     const VkPhysicalDeviceProperties *device = &((vma_instance *)instance)->device->properties;
     info->max_alignment = KIT_MAX_ALIGNMENT;
     info->capabilities = BERTH_ALLOCATOR_THREADS;
     info->host_access = BERTH_ACCESS_MAP;
-    info->device_type = type_of(device->deviceType);
+    info->device_type = kit_vulkan_device_type(device->deviceType);
     info->device_name = device->deviceName;
     info->provider = provider;
     berth_handles_require(info);
