@@ -5,24 +5,8 @@ tests/test_docs.py follows the guide's commands, in a build without sanitizers.
 
 import json
 import re
-import shutil
 
 import pytest
-
-
-@pytest.fixture
-def edited_device(run, source_dir, tmp_path):
-    """edited_device(FILE, OLD, NEW) builds the example with that change, as edited.so."""
-
-    def build(name, old, new):
-        folder = shutil.copytree(source_dir / "examples/device-backend", tmp_path / "device")
-        code = (folder / name).read_text()
-        assert code.count(old) == 1
-        (folder / name).write_text(code.replace(old, new))
-        headers = f"-I{source_dir / 'reference/include'}"
-        run("cc", "-shared", "-fPIC", "-pthread", headers, *folder.glob("*.c"), "-o", "edited.so")
-
-    return build
 
 
 def test_its_handles_and_queues_are_tested(run, build_dir):
@@ -40,7 +24,7 @@ def test_its_handles_and_queues_are_tested(run, build_dir):
 
 
 def test_a_missing_flush_is_reported_as_one_cause(run, edited_device):
-    edited_device("mapping.c", "driver_flush(atoms_of(block));", "")
+    edited_device("mapping.c", {"driver_flush(atoms_of(block));": ""})
 
     def report(globs, *options):
         arguments = "./edited.so", "--filter", globs, "--shrink-time", 0, *options
@@ -61,7 +45,7 @@ def test_a_missing_flush_is_reported_as_one_cause(run, edited_device):
 
 def test_a_wait_for_work_that_is_always_done_is_no_pass(run, edited_device):
     signal = "pthread_cond_signal(&queue->has_work);"
-    edited_device("driver.c", signal, signal + "driver_wait(number, driver_submitted(number));")
+    edited_device("driver.c", {signal: signal + "driver_wait(number, driver_submitted(number));"})
     options = "--filter", "*_after_its_work,*.wait_covers_every_queue", "--json", "-"
     cases = json.loads(run("berth-conform", "./edited.so", *options, expect=2).stdout)["cases"]
     assert ["had always finished" in case["message"] for case in cases] == [True] * 3
@@ -69,7 +53,7 @@ def test_a_wait_for_work_that_is_always_done_is_no_pass(run, edited_device):
 
 def test_a_fence_after_layers_that_run_at_once_is_no_pass(run, edited_device):
     done = "free(operands);"
-    edited_device("backend.c", done, done + "driver_wait(0, driver_submitted(0));")
+    edited_device("backend.c", {done: done + "driver_wait(0, driver_submitted(0));"})
     options = "--filter", "*.fence_covers_the_layers", "--json", "-"
     (case,) = json.loads(run("berth-conform", "./edited.so", *options, expect=2).stdout)["cases"]
     assert "had always finished" in case["message"]
@@ -79,6 +63,6 @@ def test_a_refusal_below_a_small_largest_size_is_caught(run, edited_device, sani
     if sanitized:
         pytest.skip("the cases of huge blocks do not run under a sanitizer")
     too_large = "size > DRIVER_MAX_ALLOCATION"
-    edited_device("allocator.c", too_large, too_large + " || size == 128 << 20")
+    edited_device("allocator.c", {too_large: too_large + " || size == 128 << 20"})
     options = "--filter", "*.refused_only_when_exhausted"
     assert "refused twice" in run("berth-conform", "./edited.so", *options, expect=1).stdout

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from pathlib import Path
 
 import pytest
@@ -54,20 +53,12 @@ def test_the_table_has_these_mistakes():
 
 
 @pytest.mark.parametrize("mistake", MISTAKES)
-def test_a_mistake_fails_its_requirement(run, source_dir, tmp_path, mistake):
-    folder = shutil.copytree(source_dir / "examples/device-backend", tmp_path / "device")
-    name, edits = MISTAKES[mistake]
-    code = (folder / name).read_text()
-    for sound, faulty in edits.items():
-        assert code.count(sound) == 1
-        code = code.replace(sound, faulty)
-    (folder / name).write_text(code)
-    headers = f"-I{source_dir / 'reference/include'}"
-    run("cc", "-shared", "-fPIC", "-pthread", headers, *folder.glob("*.c"), "-o", "faulty.so")
+def test_a_mistake_fails_its_requirement(run, edited_device, mistake):
+    edited_device(*MISTAKES[mistake])
 
     def verdict(seed):
         options = "--filter", TABLE[mistake], "--seed", seed, "--shrink-time", 0, "--json", "-"
-        report = run("berth-conform", "./faulty.so", *options, expect=None).stdout
+        report = run("berth-conform", "./edited.so", *options, expect=None).stdout
         return json.loads(report)["verdict"]
 
     assert any(verdict(seed) == "not conformant" for seed in range(1, ATTEMPTS + 1))
